@@ -38,15 +38,31 @@ enum class Signal : std::uint8_t {
   // The scheduler put the node back in service.
   kReturn,
   kBoot,
-  // An administrator took the node down, or kept new jobs from it.
+  // The node goes down for planned work, such as a requested reboot.
   kPlanned,
+  // It gets no new jobs. The reason tells whether that was planned.
   kDrain,
-  // The node answers the scheduler again, which stands for a return that the log does not show.
+  // The node answers the scheduler again, though it may still be DOWN.
   kResponding,
+  // An administrator set it DOWN. The reason tells whether that was planned.
+  kSetDown,
+  // Another line of Slurm's about the state of nodes, such as a reason or a reservation.
+  kState,
+  // It is in a reservation, which the message names; and in one that is flagged for maintenance.
+  kReserved,
+  kMaintenance,
+  // The boot just logged is that of a kernel that only saves a crash dump.
+  kCrashKernel,
+  // The fatal records of the next seconds report what ended the previous boot.
+  kPreviousBoot,
+  // The machine was watched from the record's time to its end, even if nothing happened.
+  kObserved,
 };
 
-constexpr std::array<std::string_view, 9> names_of(Signal /*any*/) {
-  return {"none", "down", "rebooted", "kill", "return", "boot", "planned", "drain", "responding"};
+constexpr std::array<std::string_view, 16> names_of(Signal /*any*/) {
+  return {"none",        "down",         "rebooted",      "kill",     "return", "boot",
+          "planned",     "drain",        "responding",    "set_down", "state",  "reserved",
+          "maintenance", "crash_kernel", "previous_boot", "observed"};
 }
 
 // The scheduler's word of a failure, which may only notice one that is known already.

@@ -52,7 +52,7 @@ std::vector<NearbyRecord> NearestRecords::choose() const {
 }
 
 Vicinity::Vicinity(const std::optional<std::string>& host_list, const LocationHierarchy& hierarchy)
-    : hierarchy_(hierarchy), within_(query_for(host_list), hierarchy) {
+    : within_(query_for(host_list), hierarchy) {
   nodes::expand_host_list(host_list.value_or(""), [&](std::string_view name) {
     for (std::size_t level = 0; level < hierarchy.levels().size(); ++level) {
       around_.emplace(hierarchy.place(level, hierarchy.node_of(name)));

@@ -25,7 +25,6 @@ class Vicinity {
   bool holds(std::string_view location);
 
  private:
-  const LocationHierarchy& hierarchy_;
   RunFilter within_;
   absl::flat_hash_set<std::string> around_;
 };
