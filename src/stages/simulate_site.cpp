@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "io/files/file.hpp"
 #include "io/jobs/job_file.hpp"
-#include "kernels/simulate/site_logs.hpp"
+#include "kernels/simulate/site_controller.hpp"
+#include "kernels/simulate/site_syslog.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -52,7 +54,7 @@ class SiteFile {
   std::string unwritten_;
 };
 
-constexpr const char* kTrueOutagesHeader = "start,end,node,category,cause,kind,mass_failure\n";
+constexpr const char* kTrueOutagesMark = "start,end,node,category,cause,kind,mass_failure";
 constexpr const char* kTrueVictimsHeader = "job_id,state,node,outage_start,node_hours,killed\n";
 constexpr const char* kBadNodesHeader = "node,planted_fault\n";
 constexpr const char* kSiteSacctHeader =
@@ -69,29 +71,37 @@ std::string sacct_row(const jobs::Job& job) {
       job.workdir, io::kSimulatedCluster);
 }
 
-std::string true_victim_row(const SitePlan& plan, const simulate::SiteJob& ran) {
+std::string true_victim_row(const SitePlan& plan, const simulate::SiteJob& ran,
+                            const SiteDowntime& outage) {
   const jobs::Job& job = ran.job;
-  return fmt::format("{},{},{},{},{},{:d}\n", job.id, job.state,
-                     plan.machine.name(ran.victim_of->node), format_time(ran.victim_of->start()),
-                     in_seconds(job.nodes * (job.end - job.start)) / 3600, ran.killer != nullptr);
+  const Micros slot_seconds = job.nodes * ran.slots * (job.end / kSecond - job.start / kSecond);
+  return fmt::format(
+      "{},{},{},{},{},{:d}\n", job.id, job.state, plan.machine.name(outage.node),
+      format_time(outage.start),
+      static_cast<double>(slot_seconds) / (3600 * simulate::SiteMachine::kSlotsPerNode),
+      ran.is_killed);
 }
 
 std::string true_outage_row(const SitePlan& plan, const SiteDowntime& downtime) {
-  const simulate::SiteFault& fault = fault_of(downtime.cause);
-  return fmt::format("{},{},{},{},{},{},{:d}\n", format_time(downtime.start()),
-                     plan.returns(downtime) ? format_time(downtime.back) : "",
-                     plan.machine.name(downtime.node), fault.category, fault.name,
-                     downtime.is_planned() ? "planned" : "outage", downtime.in_mass_failure);
+  const simulate::SiteFault& fault = *downtime.fault;
+  const Micros last = plan.period.last;
+  const auto if_logged = [&](Micros time) { return time <= last ? format_time(time) : ""; };
+  const Micros length = std::min(downtime.end, last) - std::min(downtime.down_from, last);
+  return fmt::format("{},{},{},{},{},{},{:d},{},{}\n", format_time(downtime.start),
+                     if_logged(downtime.end), plan.machine.name(downtime.node), fault.category,
+                     fault.name, fault.is_planned() ? "planned" : "outage",
+                     downtime.in_mass_failure, if_logged(downtime.down_from),
+                     in_seconds(length) / 3600);
 }
 
 // As `sacctmgr show event -P` prints it.
-std::string node_event_row(const SitePlan& plan, const SiteDowntime& downtime) {
-  return fmt::format("{}|{}|{:.19}|{:.19}|{}\n", io::kSimulatedCluster,
-                     plan.machine.name(downtime.node), format_time(downtime.set_down()),
-                     plan.returns(downtime) ? format_time(downtime.back) : "Unknown",
-                     downtime.is_planned()
-                         ? fmt::format("DOWN|{}|root(0)", simulate::kSiteMaintenanceReason)
-                         : "DOWN*|Not responding|slurm(64030)");
+std::string event_row(const SitePlan& plan, std::string_view node,
+                      const simulate::SiteEvent& event) {
+  return fmt::format(
+      "{}|{}|{:.19}|{:.19}|{}|{}|{}\n", io::kSimulatedCluster, node,
+      format_time(event.period.first),
+      event.period.last <= plan.period.last ? format_time(event.period.last) : "Unknown",
+      event.state, event.reason, event.user);
 }
 
 }  // namespace
@@ -102,50 +112,65 @@ SimulatedSite simulate_site(const Context& context, const SimulateSiteOptions& o
   SiteFile syslog(options, "syslog.log", log_mark);
   SiteFile slurmctld(options, "slurmctld.log", log_mark);
   SiteFile sacct(options, "jobs.sacct", R"(JobID\|.*\|Cluster\n(?:.*\|rasmine-simulated\n|$))");
-  SiteFile events(options, "events.txt", R"(Cluster\|.*\n(?:rasmine-simulated\||$))");
+  const std::string table_mark = R"(Cluster\|.*\n(?:rasmine-simulated\||$))";
+  SiteFile events(options, "events.txt", table_mark);
+  SiteFile reservations(options, "reservations.txt", table_mark);
   SiteFile inventory(options, "nodes.csv", R"(node,rack,switch,model\n.*,simulated-cpu\n)");
-  SiteFile outages(options, "truth/outages.csv", kTrueOutagesHeader);
+  SiteFile outages(options, "truth/outages.csv", kTrueOutagesMark);
   SiteFile victims(options, "truth/victims.csv", kTrueVictimsHeader);
   SiteFile bad_nodes(options, "truth/bad-nodes.csv", kBadNodesHeader);
   SimulatedSite site{options.folder, plan.machine.nodes(), plan.options.days};
 
   inventory.write(plan.machine.inventory_csv());
+  reservations.write("Cluster|Name|TimeStart|TimeEnd|Flags|NodeName\n");
+  for (const Period period : plan.reservations) {
+    reservations.write(fmt::format("{}|maint|{:.19}|{:.19}|MAINT,SPEC_NODES,ALL_NODES|{}\n",
+                                   io::kSimulatedCluster, format_time(period.first),
+                                   format_time(period.last), plan.machine.whole_host_list()));
+  }
   bad_nodes.write(kBadNodesHeader);
   for (const simulate::BadNode& bad : plan.bad_nodes) {
-    bad_nodes.write(fmt::format("{},{}\n", plan.machine.name(bad.node), fault_of(bad.cause).name));
-  }
-  outages.write(kTrueOutagesHeader);
-  events.write("Cluster|NodeName|TimeStart|TimeEnd|State|Reason|User\n");
-  for (const SiteDowntime& downtime : plan.downtimes_in_order()) {
-    outages.write(true_outage_row(plan, downtime));
-    if (!downtime.stays_up()) events.write(node_event_row(plan, downtime));
-    if (!downtime.is_planned()) ++site.outages;
+    bad_nodes.write(fmt::format("{},{}\n", plan.machine.name(bad.node), bad.fault->name));
   }
 
   Progress progress(context, "simulate");
   const std::uint64_t steps = *plan.options.routine_lines + *plan.options.jobs + 1;
-  simulate::write_site_syslog(plan, [&](std::string_view line) {
-    syslog.write(line);
-    if (++site.lines % 65'536 == 0) progress.update(std::min(site.lines, steps), steps);
-  });
-  simulate::ControllerLog controller(plan, [&](std::string_view line) {
-    slurmctld.write(line);
-    ++site.lines;
-  });
   sacct.write(kSiteSacctHeader);
   victims.write(kTrueVictimsHeader);
-  simulate::run_site_jobs(plan, [&](const simulate::SiteJob& ran) {
-    controller.add(ran);
-    sacct.write(sacct_row(ran.job));
-    if (++site.jobs % 65'536 == 0) progress.update(*plan.options.routine_lines + site.jobs, steps);
-    if (ran.victim_of == nullptr) return;
-    victims.write(true_victim_row(plan, ran));
-    ++site.victims;
+  const simulate::SiteHistory history = simulate::run_site(
+      plan,
+      [&](std::string_view line) {
+        slurmctld.write(line);
+        ++site.lines;
+      },
+      [&](const simulate::SiteJob& ran, const SiteDowntime* outage) {
+        sacct.write(sacct_row(ran.job));
+        if (++site.jobs % 65'536 == 0) progress.update(site.jobs, steps);
+        if (outage == nullptr) return;
+        victims.write(true_victim_row(plan, ran, *outage));
+        ++site.victims;
+      });
+  std::uint64_t done = site.jobs;
+  simulate::write_site_syslog(plan, history, [&](std::string_view line) {
+    syslog.write(line);
+    ++site.lines;
+    if (++done % 65'536 == 0) progress.update(std::min(done, steps), steps);
   });
-  controller.finish();
 
-  for (SiteFile* file :
-       {&syslog, &slurmctld, &sacct, &events, &inventory, &outages, &victims, &bad_nodes}) {
+  outages.write(fmt::format("{},down_from,hours\n", kTrueOutagesMark));
+  events.write("Cluster|NodeName|TimeStart|TimeEnd|State|Reason|User\n");
+  events.write(
+      event_row(plan, "", {{plan.period.first, kNever}, "", "Cluster Registered TRES", ""}));
+  for (const SiteDowntime& downtime : downtimes_in_order(history)) {
+    outages.write(true_outage_row(plan, downtime));
+    for (const simulate::SiteEvent& event : events_of(plan, downtime)) {
+      events.write(event_row(plan, plan.machine.name(downtime.node), event));
+    }
+    if (!downtime.fault->is_planned()) ++site.outages;
+  }
+
+  for (SiteFile* file : {&syslog, &slurmctld, &sacct, &events, &reservations, &inventory, &outages,
+                         &victims, &bad_nodes}) {
     file->commit();
   }
   return site;

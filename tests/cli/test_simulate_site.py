@@ -4,10 +4,15 @@ import csv
 import re
 from collections import Counter, defaultdict
 from datetime import datetime, timedelta, timezone
+from itertools import accumulate
 
 import pytest
 
-SIZE = ["--nodes", 128, "--days", 60, "--jobs", 6000, "--routine-lines", 5000]
+SIZE = ["--nodes", 128, "--days", 60, "--jobs", 6000, "--routine-lines", 5000, "--seed", 3]
+CRASHES = {"memory", "disk", "panic", "hang", "power"}
+DRAINS = {"memory-check", "link-check", "mount-check", "epilog", "prolog", "kill-task",
+          "registration"}
+PLANNED = {"maintenance", "reboot", "reservation"}
 
 
 def table(path, delimiter=","):
@@ -20,10 +25,19 @@ def moment(text):
 
 
 def hosts(node_list):
-    stem, ranges = re.fullmatch(r"([a-z]+)\[?([-,\d]+)\]?", node_list).groups()
-    bounds = [part.split("-") for part in ranges.split(",")]
-    return [f"{stem}{number:0{len(ends[0])}}" for ends in bounds
+    return [f"{stem}{number:0{len(ends[0])}}"
+            for stem, ranges in re.findall(r"([a-z]+)\[?([-,\d]*\d)", node_list)
+            for ends in (part.split("-") for part in ranges.split(","))
             for number in range(int(ends[0]), int(ends[-1]) + 1)]
+
+
+def jobs_by_node(site):
+    jobs = defaultdict(list)
+    for job in table(site / "jobs.sacct", "|"):
+        assert len(hosts(job["NodeList"])) == int(job["NNodes"])
+        for node in hosts(job["NodeList"]):
+            jobs[node].append(job)
+    return jobs
 
 
 @pytest.fixture(scope="module")
@@ -34,42 +48,75 @@ def site(rasmine, tmp_path_factory):
 
 
 def test_it_plants_each_kind_of_trouble(site):
-    outages = table(site / "truth/outages.csv")
-    assert {outage["cause"] for outage in outages} >= {"memory", "gpu", "power", "maintenance"}
-    assert all(o["mass_failure"] == "1" for o in outages if o["cause"] == "power")
-    own = Counter(o["node"] for o in outages if (o["kind"], o["mass_failure"]) == ("outage", "0"))
-    assert [own.most_common(1)[0][0]] == [b["node"] for b in table(site / "truth/bad-nodes.csv")]
+    truth = table(site / "truth/outages.csv")
+    assert {row["cause"] for row in truth} == CRASHES | DRAINS | PLANNED | {"gpu", "administrator"}
+    assert {row["cause"] for row in truth if row["kind"] == "planned"} == PLANNED
+    assert all(row["mass_failure"] == "1" for row in truth if row["cause"] == "power")
+    own = [row for row in truth if (row["kind"], row["mass_failure"]) == ("outage", "0")]
+    assert sum(row["cause"] in CRASHES for row in own) < len(own) / 2
+    assert any(row["down_from"] and not row["end"] for row in own)
+    worst = Counter(row["node"] for row in own).most_common(1)[0][0]
+    assert [worst] == [bad["node"] for bad in table(site / "truth/bad-nodes.csv")]
     jobs = table(site / "jobs.sacct", "|")
     assert len({job["JobID"] for job in jobs}) == 6000 and any("_" in job["JobID"] for job in jobs)
     assert {job["State"] for job in jobs} == {"COMPLETED", "FAILED", "CANCELLED", "TIMEOUT",
-                                              "NODE_FAIL"}
+                                              "NODE_FAIL", "REQUEUED"}
 
 
-def test_a_node_runs_one_job_at_a_time_and_none_while_down(site):
-    busy = defaultdict(list)
-    for job in table(site / "jobs.sacct", "|"):
-        assert len(hosts(job["NodeList"])) == int(job["NNodes"])
-        for node in hosts(job["NodeList"]):
-            busy[node].append((job["Start"], job["End"]))
-    for event in table(site / "events.txt", "|"):
-        if event["TimeEnd"] != "Unknown":
-            busy[event["NodeName"]].append((event["TimeStart"], event["TimeEnd"]))
-    assert set(busy) == {row["node"] for row in table(site / "nodes.csv")}
-    for spans in map(sorted, busy.values()):
-        assert all(before[1] <= after[0] for before, after in zip(spans, spans[1:]))
+def test_jobs_share_nodes_and_never_overfill_them(site):
+    jobs, most_jobs = jobs_by_node(site), 0
+    assert set(jobs) == {row["node"] for row in table(site / "nodes.csv")}
+    for own in jobs.values():
+        changes = sorted((job[key], sign, sign * int(job["ReqCPUS"]) // int(job["NNodes"]))
+                         for job in own for key, sign in (("Start", 1), ("End", -1)))
+        assert max(accumulate(cpus for _, _, cpus in changes)) <= 32
+        most_jobs = max(most_jobs, *accumulate(sign for _, sign, _ in changes))
+    assert most_jobs == 4
+
+
+def test_a_marked_node_finishes_its_jobs_and_gets_no_more(site):
+    jobs, waited = jobs_by_node(site), set()
+    for row in table(site / "truth/outages.csv"):
+        start, end = row["start"][:19], row["end"][:19] or "2025-03-07"
+        assert not any(start < job["Start"] < end for job in jobs[row["node"]])
+        ends = [job["End"] for job in jobs[row["node"]] if job["Start"] <= start < job["End"]]
+        if row["cause"] in DRAINS | PLANNED and row["down_from"]:
+            assert row["down_from"][:19] == max(ends, default=start)
+            waited.update([row["cause"]] if ends else [])
+    assert waited >= {"memory-check", "link-check", "reboot", "maintenance"}
+    assert "reservation" not in waited
+
+
+def test_the_events_hold_each_downtime_without_a_break(site):
+    spans = []
+    for event in table(site / "events.txt", "|")[1:]:
+        if spans and (spans[-1][0], spans[-1][2]) == (event["NodeName"], event["TimeStart"]):
+            spans[-1][2] = event["TimeEnd"]
+        else:
+            spans.append([event["NodeName"], event["TimeStart"], event["TimeEnd"]])
+    truth = [row for row in table(site / "truth/outages.csv") if row["down_from"]]
+    assert len(spans) == len(truth)
+    for (node, start, end), row in zip(spans, truth):
+        assert node == row["node"]
+        if row["cause"] == "reservation":
+            assert row["start"] < start < end < row["end"]
+        else:
+            assert end == (row["end"][:19] or "Unknown")
+            assert 0 <= (moment(start) - moment(row["down_from"][:19])).total_seconds() <= 360
 
 
 def test_the_true_victims_follow_from_the_logs(rasmine, site):
-    fatal = defaultdict(list)
+    evidence = defaultdict(list)
     for log in ("syslog.log", "slurmctld.log"):
         records = rasmine.rows("parse", site / log)
         assert [record["time"] for record in records] == sorted(r["time"] for r in records)
-        for record in (record for record in records if record["fatal"] == "1"):
-            for node in hosts(record["location"].split(".")[0]):
-                fatal[node].append(moment(record["time"]))
-    second = timedelta(seconds=1)
-    victims = {job["JobID"] for job in table(site / "jobs.sacct", "|")
-               for node in hosts(job["NodeList"]) for time in fatal[node]
+        for record in records:
+            if record["fatal"] == "1" or re.search(
+                    "drain_nodes|reason set to: (NHC: check_(hw|fs)|bad)", record["message"]):
+                evidence[record["location"].split(".")[0]].append(moment(record["time"]))
+    jobs, second = jobs_by_node(site), timedelta(seconds=1)
+    victims = {job["JobID"] for place, times in evidence.items() for time in times
+               for node in hosts(place) for job in jobs[node]
                if job["State"] != "COMPLETED" and time > moment(job["Start"])
                and -600 * second <= time - moment(job["End"]) <= 120 * second}
     assert len(victims) > 10

@@ -5,53 +5,93 @@
 
 namespace rasmine::simulate {
 
-// Why a node of a simulated site is out of service. The first five are a node's own faults.
-enum class SiteCause : std::uint8_t { kMemory, kDisk, kPanic, kHang, kGpu, kPower, kMaintenance };
-
-// The messages are syslog's, with the program's name. Any may be empty.
-struct SiteFault {
-  std::string_view name;
-  // Of its first fatal record.
-  std::string_view category;
-  // Comes now and then for days before, and in a burst at the end.
-  std::string_view precursor;
-  std::string_view fatal;
-  // Also fatal, a second later.
-  std::string_view last_words;
+// How a node of a simulated site leaves service.
+enum class SiteCourse : std::uint8_t {
+  // It dies, Slurm sets it DOWN, and it is resumed after a boot.
+  kCrash,
+  // It stops answering, Slurm sets it DOWN, and it returns by itself.
+  kHang,
+  // An error ends its jobs, and the health check then drains it.
+  kAbort,
+  // An administrator sets it DOWN, which kills its jobs.
+  kSetDown,
+  // In these six its jobs finish first.
+  kDrain,
+  kInvalid,
+  kProlog,
+  kEpilog,
+  kUnkillable,
+  kReboot,
+  // It is switched off for a while in a reservation.
+  kReservation,
 };
 
+struct SiteFault {
+  std::string_view name;
+  // Empty for planned work.
+  std::string_view category;
+  SiteCourse course = SiteCourse::kDrain;
+  // Its share in percent of the faults of a node without GPUs, and of one with them.
+  int cpu_share = 0;
+  int gpu_share = 0;
+  // Slurm's.
+  std::string_view reason;
+  // The rest are lines of syslog, with the program's name. This one comes now and then for days
+  // before, and in a burst at the end.
+  std::string_view precursor{};
+  std::string_view fatal{};
+  // Also fatal, a second later.
+  std::string_view last_words{};
+
+  constexpr bool is_planned() const { return category.empty(); }
+};
+
+inline constexpr std::string_view kSiteSilence = "Not responding";
 inline constexpr std::string_view kSitePanic =
     "kernel: Kernel panic - not syncing: Fatal exception";
+inline constexpr std::string_view kSiteCorrectedError =
+    "kernel: EDAC MC0: 1 CE memory read error on CPU_SrcID#0_MC#0_Chan#1_DIMM#0 (channel:1 slot:0)";
 
-inline constexpr SiteFault kSiteFaults[] = {
-    {"memory", "memory",
-     "kernel: EDAC MC0: 1 CE memory read error on CPU_SrcID#0_MC#0_Chan#1_DIMM#0 (channel:1 "
-     "slot:0)",
+inline constexpr SiteFault kSiteOwnFaults[] = {
+    {"memory", "memory", SiteCourse::kCrash, 14, 5, kSiteSilence, kSiteCorrectedError,
      "kernel: EDAC MC0: 1 UE memory read error on CPU_SrcID#0_MC#0_Chan#1_DIMM#0 (channel:1 "
      "slot:0)",
      kSitePanic},
-    {"disk", "disk", "smartd[912]: Device: /dev/sda, 8 Currently unreadable (pending) sectors",
+    {"disk", "disk", SiteCourse::kCrash, 5, 2, kSiteSilence,
+     "smartd[912]: Device: /dev/sda, 8 Currently unreadable (pending) sectors",
      "kernel: sd 0:0:0:0: rejecting I/O to offline device",
      "kernel: EXT4-fs (sda2): Remounting filesystem read-only"},
-    {"panic", "kernel", "", kSitePanic, ""},
-    {"hang", "scheduler", "", "", ""},
-    {"gpu", "gpu", "kernel: NVRM: Xid (PCI:0000:3b:00): 92, pid=0, High single-bit ECC error rate",
+    {"panic", "kernel", SiteCourse::kCrash, 6, 4, kSiteSilence, "", kSitePanic},
+    {"hang", "unresponsive", SiteCourse::kHang, 4, 3, kSiteSilence},
+    {"gpu", "gpu", SiteCourse::kAbort, 0, 35, "NHC: check_nvsmi_healthmon: GPU 3 needs a reset",
+     "kernel: NVRM: Xid (PCI:0000:3b:00): 92, pid=0, High single-bit ECC error rate",
      "kernel: NVRM: Xid (PCI:0000:3b:00): 48, pid=0, An uncorrectable double bit error (DBE) has "
-     "been detected on GPU",
-     ""},
-    {"power", "scheduler", "", "", ""},
-    {"maintenance", "scheduler", "", "", ""},
+     "been detected on GPU"},
+    {"memory-check", "memory", SiteCourse::kDrain, 18, 8,
+     "NHC: check_hw_edac: too many corrected memory errors", kSiteCorrectedError},
+    {"link-check", "network", SiteCourse::kDrain, 11, 9,
+     "NHC: check_hw_ib: No IB port mlx5_0:1 is ACTIVE (LinkUp 200 Gb/sec)"},
+    {"mount-check", "filesystem", SiteCourse::kDrain, 7, 5,
+     "NHC: check_fs_mount: /scratch not mounted"},
+    {"epilog", "other", SiteCourse::kEpilog, 11, 10, "Epilog error"},
+    {"prolog", "other", SiteCourse::kProlog, 5, 4, "Prolog error"},
+    {"kill-task", "other", SiteCourse::kUnkillable, 9, 8, "Kill task failed"},
+    {"registration", "memory", SiteCourse::kInvalid, 5, 4,
+     "Low RealMemory (reported:224000 < 100.00% of configured:256000)"},
+    {"administrator", "memory", SiteCourse::kSetDown, 5, 3, "bad DIMM B2, ticket 4711"},
 };
 
-constexpr const SiteFault& fault_of(SiteCause cause) {
-  return kSiteFaults[static_cast<std::size_t>(cause)];
-}
+inline constexpr SiteFault kSitePowerLoss{"power", "unresponsive", SiteCourse::kCrash, 0,
+                                          0,       kSiteSilence};
+inline constexpr SiteFault kSiteFirmwareUpdate{
+    "maintenance", "", SiteCourse::kDrain, 0, 0, "planned firmware update"};
+inline constexpr SiteFault kSiteRollingReboot{"reboot", "", SiteCourse::kReboot,
+                                              0,        0,  "Reboot ASAP : reboot issued"};
+inline constexpr SiteFault kSiteReservation{"reservation", "", SiteCourse::kReservation, 0, 0,
+                                            kSiteSilence};
 
 inline constexpr std::string_view kSiteBoot =
     "kernel: Linux version 5.14.0-427.el9.x86_64 #1 SMP PREEMPT_DYNAMIC";
-inline constexpr std::string_view kSiteGpuReset =
-    "nvidia-persistenced[1407]: device 0000:3b:00.0 - registered";
-inline constexpr std::string_view kSiteMaintenanceReason = "planned firmware update";
 
 inline constexpr std::string_view kSiteRoutine[] = {
     "CROND[4021]: (root) CMD (run-parts /etc/cron.hourly)",

@@ -13,15 +13,25 @@ struct SiteJob {
   jobs::Job job;
   // Its own number, which for a task of an array is not its id.
   std::uint64_t number = 0;
+  // On each of its nodes.
+  int slots = 0;
+  // How long it runs if no node fails.
+  Micros length = 0;
   std::vector<std::uint32_t> nodes;
-  // What really ended it, if a failure did.
-  const SiteDowntime* killer = nullptr;
-  // The first outage that makes it a victim, which can also happen by chance.
-  const SiteDowntime* victim_of = nullptr;
+  // A node's failure ends it, whatever its length.
+  bool is_killed = false;
+
+  void set_outcome(const char* state, int exit_code, int signal) {
+    job.state = state;
+    job.exit_code = exit_code;
+    job.signal = signal;
+  }
 };
 
-// Runs the workload of simulate_jobs on the site, first come first served, and gives the jobs in
-// the order of their starts. None starts on a node that is down, or runs into maintenance.
-void run_site_jobs(const SitePlan& plan, const std::function<void(const SiteJob&)>& sink);
+using SiteJobSink = std::function<void(const SiteJob&)>;
+
+// Fits the workload of simulate_jobs to the site. The jobs come in the order of their submission,
+// with consecutive numbers, and have not started.
+void draw_site_jobs(const SitePlan& plan, const SiteJobSink& sink);
 
 }  // namespace rasmine::simulate

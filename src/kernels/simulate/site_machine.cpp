@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 namespace rasmine::simulate {
 
@@ -15,11 +16,8 @@ SiteMachine::SiteMachine(std::uint32_t nodes) : names_(nodes) {
   }
 }
 
-std::vector<std::uint32_t> SiteMachine::nodes_of_rack(std::uint32_t rack) const {
-  std::vector<std::uint32_t> members;
-  const std::uint32_t end = std::min(nodes(), (rack + 1) * kNodesPerRack);
-  for (std::uint32_t node = rack * kNodesPerRack; node < end; ++node) members.push_back(node);
-  return members;
+NodeRange SiteMachine::nodes_of_rack(std::uint32_t rack) const {
+  return {rack * kNodesPerRack, std::min(nodes(), (rack + 1) * kNodesPerRack)};
 }
 
 std::string SiteMachine::syslog_name(std::uint32_t node) const {
@@ -28,6 +26,10 @@ std::string SiteMachine::syslog_name(std::uint32_t node) const {
 
 std::string SiteMachine::host_list(std::span<const std::uint32_t> nodes) const {
   if (nodes.size() == 1) return names_[nodes[0]];
+  if (has_gpus(nodes.front()) != has_gpus(nodes.back())) {
+    const auto gpus = std::ranges::lower_bound(nodes, first_gpu_node_);
+    return host_list({nodes.begin(), gpus}) + ',' + host_list({gpus, nodes.end()});
+  }
   const std::size_t stem = names_[nodes[0]].find_first_of("0123456789");
   std::string list = names_[nodes[0]].substr(0, stem);
   for (std::size_t first = 0, last = 0; first < nodes.size(); first = ++last) {
@@ -36,6 +38,12 @@ std::string SiteMachine::host_list(std::span<const std::uint32_t> nodes) const {
     if (last > first) list.append("-").append(names_[nodes[last]], stem);
   }
   return list + ']';
+}
+
+std::string SiteMachine::whole_host_list() const {
+  std::vector<std::uint32_t> all(nodes());
+  std::iota(all.begin(), all.end(), 0);
+  return host_list(all);
 }
 
 std::string SiteMachine::inventory_csv() const {

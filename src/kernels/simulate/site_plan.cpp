@@ -4,25 +4,26 @@
 
 #include <algorithm>
 #include <set>
-#include <tuple>
 
 #include "kernels/base/error.hpp"
 #include "kernels/base/random.hpp"
 #include "kernels/base/text.hpp"
-#include "kernels/nodes/outage.hpp"
 
 namespace rasmine::simulate {
 namespace {
 
 constexpr Micros kSiteFirstDay = 20'094 * kDay;  // Monday, 6 January 2025
-constexpr Micros kSoundNodeLife = 400 * kDay;
+constexpr Micros kSoundNodeLife = 200 * kDay;
 constexpr Micros kBadNodeLife = 8 * kDay;
 constexpr std::uint32_t kNodesPerBadNode = 100;
+constexpr std::uint32_t kNodesPerUnrepairedNode = 200;
 constexpr Micros kFalseAlarmGap = 600 * kDay;
 constexpr double kPrecursorChance = 0.85;
 constexpr std::uint64_t kNodeDaysPerPowerLoss = 1'000'000;
-constexpr std::uint64_t kNodeDaysPerMaintenance = 20'000;
-constexpr Micros kBetweenDowntimes = 2 * kHour;
+constexpr std::uint64_t kNodeDaysPerFirmwareUpdate = 20'000;
+// A season has one rolling reboot and one reservation.
+constexpr std::uint32_t kShortestSeasonDays = 7;
+constexpr std::uint32_t kLongestSeasonDays = 180;
 
 // slurmctld's clock has milliseconds.
 constexpr Micros kSiteTick = 1000;
@@ -32,24 +33,24 @@ class SitePlanner {
   explicit SitePlanner(SitePlan& plan) : plan_(plan), random_(plan.options.seed) {}
 
   void plan(std::uint64_t node_days) {
-    const SiteMachine& machine = plan_.machine;
+    const std::uint32_t nodes = plan_.machine.nodes();
+    const Micros span = plan_.period.last - plan_.period.first;
+    plan_seasons();
     for (std::uint64_t i = 0; i <= node_days / kNodeDaysPerPowerLoss; ++i) {
-      const Micros span = plan_.period.last - plan_.period.first;
-      take_rack_down(SiteCause::kPower, plan_.period.first + between(span / 2, span * 4 / 5));
+      strike_rack(kSitePowerLoss, plan_.period.first + between(span / 2, span * 4 / 5));
     }
-    for (std::uint64_t i = 0; i <= node_days / kNodeDaysPerMaintenance; ++i) {
-      const auto day = static_cast<Micros>(random_.below(plan_.options.days));
-      take_rack_down(SiteCause::kMaintenance, plan_.period.first + day * kDay + 8 * kHour);
+    for (std::uint64_t i = 0; i <= node_days / kNodeDaysPerFirmwareUpdate; ++i) {
+      strike_rack(kSiteFirmwareUpdate, morning_of(random_.below(plan_.options.days)));
     }
     std::set<std::uint64_t> bad;
-    const std::uint32_t wanted = std::max(machine.nodes() / kNodesPerBadNode, 1U);
-    while (bad.size() < wanted) bad.insert(random_.below(machine.nodes()));
-    for (std::uint32_t node = 0; node < machine.nodes(); ++node)
-      plan_node(node, bad.contains(node));
-    std::ranges::sort(plan_.lines, {}, [](const SiteLine& line) {
-      return std::tuple(line.time, line.node, line.message);
-    });
-    mark_mass_failures();
+    const std::uint32_t wanted = std::max(nodes / kNodesPerBadNode, 1U);
+    while (bad.size() < wanted) bad.insert(random_.below(nodes));
+    for (std::uint32_t node = 0; node < nodes; ++node) plan_node(node, bad.contains(node));
+    for (std::uint32_t i = 0; i < 2 + nodes / kNodesPerUnrepairedNode; ++i) {
+      const auto node = static_cast<std::uint32_t>(random_.below(nodes));
+      const Micros left = between(span / 20, span / 10);
+      strike(node, draw_fault(node, true), plan_.period.last - left, left + kDay);
+    }
   }
 
  private:
@@ -62,44 +63,53 @@ class SitePlanner {
     return static_cast<Micros>(random_.exponential(static_cast<double>(mean_ticks))) * kSiteTick;
   }
 
-  bool has_room(const SiteDowntime& wanted) const {
-    const auto later = plan_.downtimes_from(wanted.node, wanted.struck - kBetweenDowntimes);
-    return wanted.struck + kHour < plan_.period.last &&
-           (later.empty() || later.front().struck > wanted.back + kBetweenDowntimes);
+  Micros morning_of(std::uint64_t day) const {
+    return plan_.period.first + static_cast<Micros>(day) * kDay + 8 * kHour;
   }
 
-  void add(const SiteDowntime& downtime) {
-    std::vector<SiteDowntime>& own = plan_.downtimes[downtime.node];
-    own.insert(std::ranges::upper_bound(own, downtime.struck, {}, &SiteDowntime::struck), downtime);
-    const auto log = [&](Micros time, std::string_view message) {
-      if (!message.empty()) plan_.lines.push_back({time, downtime.node, message});
-    };
-    log(downtime.struck, fault_of(downtime.cause).fatal);
-    log(downtime.struck + kSecond, fault_of(downtime.cause).last_words);
-    if (downtime.stays_up()) log(downtime.back, kSiteGpuReset);
-    if (plan_.returns(downtime)) log(downtime.back - kSiteBootTime, kSiteBoot);
-  }
-
-  void take_rack_down(SiteCause cause, Micros time) {
-    const std::uint32_t whole_racks = plan_.machine.nodes() / SiteMachine::kNodesPerRack;
-    const auto rack = static_cast<std::uint32_t>(random_.below(std::max(whole_racks, 1U)));
-    const Micros back = time + between(3 * kHour, 5 * kHour);
-    for (const std::uint32_t node : plan_.machine.nodes_of_rack(rack)) {
-      const SiteDowntime downtime{node, cause, time, back + between(0, 2 * kMinute)};
-      if (has_room(downtime)) add(downtime);
+  void plan_seasons() {
+    const std::uint32_t seasons = (plan_.options.days - 1) / kLongestSeasonDays + 1;
+    const std::uint32_t days = plan_.options.days / seasons;
+    if (days < kShortestSeasonDays) return;
+    const NodeRange all{0, plan_.machine.nodes()};
+    for (std::uint32_t first_day = 0; first_day < seasons * days; first_day += days) {
+      const Micros reboot = morning_of(first_day + days / 8) + between(kHour, 6 * kHour);
+      plan_.troubles.push_back({reboot, &kSiteRollingReboot, all, 10 * kMinute});
+      const Micros start = morning_of(first_day + days / 3);
+      plan_.reservations.push_back({start, start + 10 * kHour});
+      plan_.troubles.push_back({start, &kSiteReservation, all, 45 * kMinute});
     }
   }
 
-  SiteCause cause_with_precursors(std::uint32_t node) {
-    if (plan_.machine.has_gpus(node) && random_.chance(0.7)) return SiteCause::kGpu;
-    return random_.chance(0.75) ? SiteCause::kMemory : SiteCause::kDisk;
+  void strike_rack(const SiteFault& fault, Micros time) {
+    const std::uint32_t whole_racks = plan_.machine.nodes() / SiteMachine::kNodesPerRack;
+    const auto rack = static_cast<std::uint32_t>(random_.below(std::max(whole_racks, 1U)));
+    const Micros repair = between(3 * kHour, 5 * kHour);
+    if (!plan_.can_fail_at(time)) return;
+    plan_.troubles.push_back({time, &fault, plan_.machine.nodes_of_rack(rack), repair});
   }
 
-  void add_precursors(std::uint32_t node, SiteCause cause, Micros failure, bool ends_in_burst) {
+  void strike(std::uint32_t node, const SiteFault& fault, Micros time, Micros repair) {
+    if (!plan_.can_fail_at(time)) return;
+    plan_.troubles.push_back({time, &fault, {node, node + 1}, repair});
+    if (!fault.precursor.empty() && random_.chance(kPrecursorChance)) {
+      add_precursors(node, fault, time, true);
+    }
+  }
+
+  const SiteFault& draw_fault(std::uint32_t node, bool needs_precursor) {
+    while (true) {
+      const SiteFault& fault = kSiteOwnFaults[random_.below(std::size(kSiteOwnFaults))];
+      if (needs_precursor && fault.precursor.empty()) continue;
+      const int share = plan_.machine.has_gpus(node) ? fault.gpu_share : fault.cpu_share;
+      if (random_.chance(share / 100.0)) return fault;
+    }
+  }
+
+  void add_precursors(std::uint32_t node, const SiteFault& fault, Micros failure,
+                      bool ends_in_burst) {
     const auto log = [&](Micros time) {
-      const auto later = plan_.downtimes_from(node, time);
-      if (time <= plan_.period.first || (!later.empty() && later.front().struck <= time)) return;
-      plan_.lines.push_back({time, node, fault_of(cause).precursor});
+      if (time > plan_.period.first) plan_.precursors.push_back({time, node, fault.precursor});
     };
     const Micros onset = between(kDay, 9 * kDay);
     for (auto left = 3 + random_.below(8); left > 0; --left) log(failure - between(kHour, onset));
@@ -109,49 +119,18 @@ class SitePlanner {
   }
 
   void plan_node(std::uint32_t node, bool is_bad) {
-    const SiteCause weakness = cause_with_precursors(node);
-    if (is_bad) plan_.bad_nodes.push_back({node, weakness});
+    const SiteFault& weakness = draw_fault(node, true);
+    if (is_bad) plan_.bad_nodes.push_back({node, &weakness});
     const Micros life = is_bad ? kBadNodeLife : kSoundNodeLife;
     for (Micros time = plan_.period.first + kMinute;
          (time += waiting_time(life)) < plan_.period.last;) {
-      SiteCause cause = is_bad ? weakness : cause_with_precursors(node);
-      if (!is_bad && random_.chance(0.35)) {
-        cause = random_.chance(0.6) ? SiteCause::kPanic : SiteCause::kHang;
-      }
-      // Most need a reboot, and some a part.
+      // Most need a look or a reboot, and some a part.
       const Micros repair = 20 * kMinute + waiting_time(random_.chance(0.8) ? 2 * kHour : kDay);
-      const SiteDowntime downtime{node, cause, time,
-                                  time + (cause == SiteCause::kGpu ? 10 * kMinute : repair)};
-      if (!has_room(downtime)) continue;
-      add(downtime);
-      if (!fault_of(cause).precursor.empty() && random_.chance(kPrecursorChance)) {
-        add_precursors(node, cause, time, true);
-      }
+      strike(node, is_bad ? weakness : draw_fault(node, false), time, repair);
     }
     for (Micros time = plan_.period.first;
          (time += waiting_time(kFalseAlarmGap)) < plan_.period.last;) {
-      add_precursors(node, cause_with_precursors(node), time, false);
-    }
-  }
-
-  // By the definition, which on a large site also holds for some outages that are unrelated.
-  void mark_mass_failures() {
-    std::vector<SiteDowntime*> outages;
-    for (std::vector<SiteDowntime>& own : plan_.downtimes) {
-      for (SiteDowntime& downtime : own) {
-        if (!downtime.is_planned()) outages.push_back(&downtime);
-      }
-    }
-    std::ranges::sort(outages, {}, &SiteDowntime::start);
-    for (std::size_t begin = 0, end = 0; begin < outages.size(); begin = end) {
-      std::set<std::uint32_t> struck;
-      do {
-        struck.insert(outages[end++]->node);
-      } while (end < outages.size() &&
-               outages[end]->start() <= outages[end - 1]->start() + nodes::kMassFailureGap);
-      for (std::size_t i = begin; i < end; ++i) {
-        outages[i]->in_mass_failure = struck.size() > nodes::kMostNodesOutsideMassFailure;
-      }
+      add_precursors(node, draw_fault(node, true), time, false);
     }
   }
 
@@ -161,24 +140,13 @@ class SitePlanner {
 
 }  // namespace
 
-std::vector<Micros> SiteDowntime::fatal_times() const {
-  std::vector<Micros> times;
-  if (!fault_of(cause).fatal.empty()) times.push_back(struck);
-  if (!fault_of(cause).last_words.empty()) times.push_back(struck + kSecond);
-  if (!is_planned() && !stays_up()) times.push_back(set_down());
-  return times;
+Period SitePlan::next_reservation(Micros time) const {
+  const auto next = std::ranges::upper_bound(reservations, time, {}, &Period::last);
+  return next == reservations.end() ? Period{kNever, kNever} : *next;
 }
 
-std::span<const SiteDowntime> SitePlan::downtimes_from(std::uint32_t node, Micros time) const {
-  const std::vector<SiteDowntime>& own = downtimes[node];
-  return {std::ranges::lower_bound(own, time, {}, &SiteDowntime::back), own.end()};
-}
-
-std::vector<SiteDowntime> SitePlan::downtimes_in_order() const {
-  std::vector<SiteDowntime> all;
-  for (const auto& own : downtimes) all.insert(all.end(), own.begin(), own.end());
-  std::ranges::sort(all, {}, [](const SiteDowntime& of) { return std::pair(of.start(), of.node); });
-  return all;
+bool SitePlan::can_fail_at(Micros time) const {
+  return time + kSiteCalm < std::min(period.last, next_reservation(time).first);
 }
 
 SitePlan plan_site(SiteOptions options) {
@@ -192,7 +160,6 @@ SitePlan plan_site(SiteOptions options) {
       options.routine_lines.value_or(std::min<std::uint64_t>(node_days * 2, 5'000'000));
   SitePlan plan{options, SiteMachine(options.nodes)};
   plan.period = {kSiteFirstDay, kSiteFirstDay + options.days * kDay};
-  plan.downtimes.resize(options.nodes);
   SitePlanner(plan).plan(node_days);
   return plan;
 }

@@ -2,22 +2,20 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "kernels/base/time.hpp"
 #include "kernels/simulate/site_faults.hpp"
 #include "kernels/simulate/site_machine.hpp"
 
-// What happens to the nodes of a simulated Slurm site.
+// What is in store for the nodes of a simulated Slurm site. What comes of it depends on the jobs.
 namespace rasmine::simulate {
 
 inline constexpr std::uint32_t kMostSiteNodes = 250'000;
 inline constexpr std::uint64_t kMostSiteNodeDays = 100'000'000;
 
-// From a node's death to the scheduler's DOWN, and from its boot to its return to service.
-inline constexpr Micros kSiteDownDelay = 6 * kMinute;
-inline constexpr Micros kSiteBootTime = 90 * kSecond;
+// No fault strikes this soon before a reservation or the end of the logs.
+inline constexpr Micros kSiteCalm = kHour;
 
 struct SiteOptions {
   std::uint32_t nodes = 400;
@@ -29,23 +27,13 @@ struct SiteOptions {
   bool omits_job_lines = false;
 };
 
-// Those of one node lie hours apart.
-struct SiteDowntime {
-  std::uint32_t node = 0;
-  SiteCause cause = SiteCause::kPanic;
-  // When it really happened, which the logs may not show.
-  Micros struck = 0;
-  // When it can run jobs again, which may be after the logs end.
-  Micros back = 0;
-  bool in_mass_failure = false;
-
-  bool is_planned() const { return cause == SiteCause::kMaintenance; }
-  bool stays_up() const { return cause == SiteCause::kGpu; }
-  // When the scheduler says DOWN, unless it stays up.
-  Micros set_down() const { return is_planned() ? struck : struck + kSiteDownDelay; }
-  // The time of its first record.
-  Micros start() const { return fault_of(cause).fatal.empty() ? set_down() : struck; }
-  std::vector<Micros> fatal_times() const;
+// It passes over those of its nodes that are out already, or are marked to drain.
+struct SiteTrouble {
+  Micros time = 0;
+  const SiteFault* fault = nullptr;
+  NodeRange nodes;
+  // From when a node is both marked and free of jobs, to its return.
+  Micros repair = 0;
 };
 
 // A line of syslog that is not routine.
@@ -53,11 +41,13 @@ struct SiteLine {
   Micros time = 0;
   std::uint32_t node = 0;
   std::string_view message;
+
+  auto operator<=>(const SiteLine&) const = default;
 };
 
 struct BadNode {
   std::uint32_t node = 0;
-  SiteCause cause = SiteCause::kMemory;
+  const SiteFault* fault = nullptr;
 };
 
 struct SitePlan {
@@ -65,19 +55,14 @@ struct SitePlan {
   SiteMachine machine;
   Period period{};
   std::vector<BadNode> bad_nodes{};
-  // By node, each in order of time.
-  std::vector<std::vector<SiteDowntime>> downtimes{};
-  // In order of time.
-  std::vector<SiteLine> lines{};
+  std::vector<SiteTrouble> troubles{};
+  // Each is for maintenance of the whole machine. In order of time.
+  std::vector<Period> reservations{};
+  std::vector<SiteLine> precursors{};
 
-  // The node's downtimes that are not over before `time`.
-  std::span<const SiteDowntime> downtimes_from(std::uint32_t node, Micros time) const;
-  // All, by start and node.
-  std::vector<SiteDowntime> downtimes_in_order() const;
-  // Whether the logs show its boot and its return to service.
-  bool returns(const SiteDowntime& downtime) const {
-    return !downtime.stays_up() && downtime.back <= period.last;
-  }
+  // The first that ends after `time`, or one that never comes.
+  Period next_reservation(Micros time) const;
+  bool can_fail_at(Micros time) const;
 };
 
 // Fills in the options that were not given. Throws InputError for a site past the limits.

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "kernels/simulate/site_history.hpp"
+#include "kernels/simulate/site_timeline.hpp"
+
+namespace rasmine::simulate {
+
+// Takes a job that has ended, and the outage whose victim it is, or null.
+using EndedJobSink = std::function<void(const SiteJob&, const SiteDowntime*)>;
+
+// Plays the plan and its jobs as slurmctld 22.05 would with ReturnToService=1, and writes that log.
+SiteHistory run_site(const SitePlan& plan, const SiteLineSink& write, const EndedJobSink& account);
+
+}  // namespace rasmine::simulate
