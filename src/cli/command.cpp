@@ -9,6 +9,7 @@
 #include <charconv>
 
 #include "io/logs/period_list.hpp"
+#include "io/store/site_zone.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/text.hpp"
 #include "mpi/launcher.hpp"
@@ -18,6 +19,15 @@ namespace {
 
 constexpr std::uint64_t kLeastMemoryBytes = 1 << 20;
 constexpr Micros kLongestOption = 36'500 * kDay;
+
+std::string zone_of_times(const CLI::App& command) {
+  const auto given = [&](const char* name) {
+    const CLI::Option* option = command.get_option_no_throw(name);
+    return option == nullptr || option->empty() ? "" : option->results().back();
+  };
+  if (std::string zone = given("--timezone"); !zone.empty()) return zone;
+  return io::site_zone(given("DIR") + given("--store")).name();
+}
 
 // CLI11's own conversion reads "010" as octal and lets "-1" wrap around.
 template <class T>
@@ -199,7 +209,11 @@ Option Command::duration(const std::string& names, Micros& target, const std::st
 
 Option Command::time(const std::string& names, std::optional<Micros>& target,
                      const std::string& help) {
-  const auto parse = [&target](const std::string& text) { target = io::parse_given_time(text); };
+  const auto parse = [&target, &request = *request_, &app = *app_](const std::string& text) {
+    target = io::parse_given_time(text);
+    request.time_readers.emplace_back(
+        [&target, &app, text] { target = io::parse_given_time(text, zone_of_times(app)); });
+  };
   return custom(names, parse, help).value_name("TIME");
 }
 

@@ -57,6 +57,8 @@ enum class Summary { kNone, kJson };
 // What the command line asked for.
 struct Request {
   std::function<void(Invocation&)> action;
+  // To call before the action, since a time's zone depends on the other arguments.
+  std::vector<std::function<void()>> time_readers;
   Ranks ranks = Ranks::kOne;
   std::uint64_t memory_bytes = std::uint64_t{1} << 30;
   bool json = false;
@@ -113,7 +115,8 @@ class Command {
   Option option(const std::string& names, double& target, const std::string& help);
   Option duration(const std::string& names, Micros& target, const std::string& help,
                   Micros least = 0);
-  // A date stands for its midnight, and a time with no offset is in UTC.
+  // A date stands for its midnight. A time with no offset is in the zone of the command's
+  // --timezone, or else in the site zone of its DIR or --store.
   Option time(const std::string& names, std::optional<Micros>& target, const std::string& help);
   // Reads "5%" or "0.05".
   Option share(const std::string& names, double& target, const std::string& help);

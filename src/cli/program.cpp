@@ -77,6 +77,7 @@ void execute(const Request& request, mpi::Communicator& comm) {
   stages::Context context{comm, request.memory_bytes, !request.quiet};
   io::Json summary = io::Json::object();
   Invocation invocation{context, summary, request.json};
+  for (const auto& read_time : request.time_readers) read_time();
   request.action(invocation);
   flush_output();
   if (request.timings) invocation.show(gather_timings(context), print_timings, "timings");

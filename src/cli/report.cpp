@@ -2,10 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <array>
-
 #include "cli/commands.hpp"
-#include "io/logs/period_list.hpp"
 #include "kernels/base/text.hpp"
 
 namespace rasmine::cli {
@@ -30,29 +27,19 @@ void add_report(Command& program) {
   command.option("-o,--output", options.output, "The page")
       .value_name("FILE.html")
       .shown_default("DIR/report.html");
-  // They are read once the zone is known.
-  auto& bounds = command.keep<std::array<std::optional<std::string>, 2>>();
-  const auto add_bound = [&](const char* name, std::optional<std::string>& text, const char* help) {
-    const auto check_and_keep = [&text](const std::string& given) {
-      io::parse_given_time(given);
-      text = given;
-    };
-    return command.custom(name, check_and_keep, help).value_name("TIME");
-  };
-  add_bound("--since", bounds[0], "Report from this date or time on")
+  command.time("--since", options.since, "Report from this date or time on")
       .shown_default("30 days before the end");
-  add_bound("--until", bounds[1], "Up to, but without, this date or time")
+  command.time("--until", options.until, "Up to, but without, this date or time")
       .shown_default("the log's end");
   command.option("--timezone", options.timezone, "The zone of the page, --since and --until")
-      .value_name("ZONE");
+      .value_name("ZONE")
+      .shown_default("the store's");
   command.option("--by", options.by, "Group the nodes by this level, such as rack or switch")
       .value_name("LEVEL");
   add_anonymize_option(command, options.anonymize);
   command.flag("--force", options.force, "Replace a file that is no report");
-  command.on_run(Ranks::kAll, Summary::kJson, [&options, &store, &bounds](Invocation& call) {
+  command.on_run(Ranks::kAll, Summary::kJson, [&options, &store](Invocation& call) {
     options.store = store;
-    if (bounds[0]) options.since = io::parse_given_time(*bounds[0], options.timezone);
-    if (bounds[1]) options.until = io::parse_given_time(*bounds[1], options.timezone);
     call.show(stages::write_report(call.context, options), print);
   });
 }

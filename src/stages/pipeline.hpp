@@ -117,12 +117,7 @@ void run_pipeline(Context& context, const RunOptions& given, Show show) {
   }
   const bool force =
       (options.logs && options.logs->ingest.force) || (options.jobs && options.jobs->ingest.force);
-  const std::string zone =
-      options.logs ? options.logs->ingest.reading.timezone : options.jobs->ingest.read.timezone;
-  step(nullptr, [&] {
-    return write_report(context,
-                        {store, {}, options.anonymize, force, zone.empty() ? "UTC" : zone});
-  });
+  step(nullptr, [&] { return write_report(context, {store, {}, options.anonymize, force}); });
 }
 
 }  // namespace rasmine::stages

@@ -16,6 +16,8 @@
 
 namespace rasmine::io {
 
+struct StampSurvey;
+
 // All that is needed to parse any part of one file. It is found once, sent to the other ranks and
 // kept in the store.
 struct FileFormat {
@@ -124,6 +126,8 @@ class LogFormats {
   void align_years(std::span<FileFormat* const> formats) const;
 
   std::unique_ptr<LogParser> open(const FileFormat& format);
+  // What the stamps that these parsers have read say of their zone.
+  StampSurvey& stamps();
 
   // What --host-from-path finds in the path, or nothing.
   std::string host_of(const std::string& path) const;

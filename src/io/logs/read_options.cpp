@@ -22,6 +22,8 @@ std::string to_json_text(const ReadOptions& options) {
   // Left out when empty, so that a store of the first release keeps its fingerprint.
   if (!options.language.empty()) json["language"] = options.language;
   if (!options.host_from_path.empty()) json["host_from_path"] = options.host_from_path;
+  if (!options.site_zone.empty()) json["site_zone"] = options.site_zone;
+  if (options.site_zone_is_given) json["site_zone_is_given"] = true;
   return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
@@ -32,6 +34,8 @@ ReadOptions read_options_from_json(const std::string& text) {
     if (json.contains("year")) options.year = json["year"].get<int>();
     options.language = json.value("language", "");
     options.host_from_path = json.value("host_from_path", "");
+    options.site_zone = json.value("site_zone", "");
+    options.site_zone_is_given = json.value("site_zone_is_given", false);
     return options;
   } catch (const nlohmann::json::exception& error) {
     throw InputError(

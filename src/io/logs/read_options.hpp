@@ -26,6 +26,11 @@ struct ReadOptions {
   std::string host_from_path{};
   // The text of profile files by path, which is read in place of the files themselves.
   std::map<std::string, std::string> profile_files{};
+  // The store's zone, for stamps that neither `timezone` nor their profile gives one. It is no part
+  // of a profile's fingerprint, and empty while nothing tells it.
+  std::string site_zone{};
+  // The user named it, so no offset changes it.
+  bool site_zone_is_given = false;
 };
 
 // The options as self-contained JSON, with the text of a user's profile inside, so that a store or

@@ -14,7 +14,7 @@
 
 namespace rasmine::io {
 
-inline constexpr std::uint32_t kStoreVersion = 2;
+inline constexpr std::uint32_t kStoreVersion = 3;
 
 // The text of one log, known by its content.
 struct Source {
@@ -91,6 +91,8 @@ constexpr std::uint64_t notice_tag(std::uint64_t location_hash, std::uint32_t ty
 struct Manifest {
   Thresholds thresholds;
   std::string read_options_json;
+  // What its stamps say of their zone, as a StampSurvey. Empty before format 3.
+  std::string stamps_json;
   std::uint64_t origin = 0;
   // Numbers the files under segments/.
   std::uint64_t next_file = 1;

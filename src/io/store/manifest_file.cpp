@@ -27,9 +27,10 @@ struct ManifestSettings {
   std::uint64_t origin = 0;
   std::uint64_t next_file = 0;
   std::uint64_t base_fingerprint = 0;
+  std::string stamps_json;
 };
 
-void visit_settings(const auto& column, auto& rows) {
+void visit_settings(const auto& column, auto& rows, std::uint32_t version) {
   column("settings/temporal_gap", rows, FIELD(thresholds.temporal_gap));
   column("settings/spatial_gap", rows, FIELD(thresholds.spatial_gap));
   column("settings/incident_gap", rows, FIELD(thresholds.incident_gap));
@@ -38,6 +39,7 @@ void visit_settings(const auto& column, auto& rows) {
   column("settings/origin", rows, &ManifestSettings::origin);
   column("settings/next_file", rows, &ManifestSettings::next_file);
   column("settings/base_fingerprint", rows, &ManifestSettings::base_fingerprint);
+  if (version > 2) column("settings/stamps", rows, &ManifestSettings::stamps_json);
 }
 
 void visit_sources(const auto& column, auto& rows, std::uint32_t version) {
@@ -141,8 +143,8 @@ void visit_tables(const auto& column, auto& manifest, std::uint32_t version,
 void save_manifest(const auto& column, const Manifest& manifest, bool has_unfinished_work) {
   const std::vector<ManifestSettings> settings{{manifest.thresholds, manifest.read_options_json,
                                                 manifest.origin, manifest.next_file,
-                                                manifest.base_fingerprint}};
-  visit_settings(column, settings);
+                                                manifest.base_fingerprint, manifest.stamps_json}};
+  visit_settings(column, settings, kStoreVersion);
   // All ranks wait for the empty manifest of a new store, so that one has no tables.
   if (has_unfinished_work || !manifest.sources.empty() || !manifest.blocks.empty() ||
       !manifest.excluded.empty()) {
@@ -153,10 +155,11 @@ void save_manifest(const auto& column, const Manifest& manifest, bool has_unfini
 Manifest load_manifest(const auto& column, std::uint32_t version, bool has_tables,
                        bool has_unfinished_work) {
   std::vector<ManifestSettings> settings(1);
-  visit_settings(column, settings);
+  visit_settings(column, settings, version);
   Manifest manifest;
   manifest.thresholds = settings[0].thresholds;
   manifest.read_options_json = settings[0].read_options_json;
+  manifest.stamps_json = settings[0].stamps_json;
   manifest.origin = settings[0].origin;
   manifest.next_file = settings[0].next_file;
   manifest.base_fingerprint = settings[0].base_fingerprint;

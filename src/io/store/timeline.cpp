@@ -5,6 +5,7 @@
 #include <set>
 
 #include "io/store/manifest_file.hpp"
+#include "io/store/site_zone.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/nodes/node_names.hpp"
 #include "kernels/runs/type_key.hpp"
@@ -36,6 +37,10 @@ std::uint32_t Timeline::index_of(std::string_view key) const {
     found = type_indexes_.find(type_key(rare_type(is_fatal_key(key))));
   if (found == type_indexes_.end()) throw InputError("the store's segments are not its own");
   return found->second;
+}
+
+TimeZone Timeline::zone() const {
+  return site_zone(paths().store, manifest_);
 }
 
 const LocationHierarchy& Timeline::hierarchy() const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "io/store/segment_file.hpp"
+#include "io/text/time_zone.hpp"
 #include "kernels/records/location_hierarchy.hpp"
 #include "kernels/runs/block.hpp"
 
@@ -42,6 +43,8 @@ class Timeline {
   // Maintenance periods, sorted and disjoint. incidents() leaves out those that start in one.
   const std::vector<Period>& excluded() const { return manifest_.excluded; }
   const Thresholds& thresholds() const { return manifest_.thresholds; }
+  // The store's site zone. It may read a file, so keep it outside a loop.
+  TimeZone zone() const;
   // For read_options_from_json.
   const std::string& read_options_json() const { return manifest_.read_options_json; }
   // The profiles that its logs were read with, sorted.

@@ -7,20 +7,53 @@
 
 namespace rasmine::io {
 
-TimeZone::TimeZone(const std::string& name) {
+TimeZone::TimeZone(const std::string& name) : name_(name.empty() ? "UTC" : name) {
   const bool has_sign = name.starts_with('+') || name.starts_with('-');
   const auto stamp = has_sign ? parse_time_stamp("2000-01-01T00:00" + name) : std::nullopt;
   if (stamp && stamp->utc_offset) {
     zone_ = absl::FixedTimeZone(static_cast<int>(*stamp->utc_offset / kSecond));
   } else if (name == "local") {
     zone_ = absl::LocalTimeZone();
-  } else if (name != "utc" && name != "Z" &&
+  } else if (!name.empty() && name != "utc" && name != "Z" &&
              (name.starts_with('/') || !absl::LoadTimeZone(name, &zone_))) {
     throw InputError(fmt::format(
         "'{}' is not a time zone here; give a name such as Europe/Berlin, or +02:00, or local",
         name));
   }
   if (is_utc()) steady_ = {kLongAgo, kNever};
+}
+
+std::string TimeZone::label() const {
+  if (is_utc()) return "UTC";
+  if (name_ == "local") return "the site's local time";
+  return name_.starts_with('+') || name_.starts_with('-') ? "UTC" + name_ : name_;
+}
+
+Micros TimeZone::offset_at(Micros time) const {
+  return zone_.At(absl::FromUnixMicros(time)).offset * kSecond;
+}
+
+std::string TimeZone::format(Micros time) const {
+  if (is_utc()) return format_time(time);
+  return absl::FormatTime("%E4Y-%m-%dT%H:%M:%E6S%Ez", absl::FromUnixMicros(time), zone_);
+}
+
+std::string TimeZone::minute(Micros time) const {
+  return format(time).erase(16, 10);
+}
+
+std::string TimeZone::date(Micros time) const {
+  return format(time).substr(0, 10);
+}
+
+std::string TimeZone::month(Micros time) const {
+  return format(time).substr(0, 7);
+}
+
+Period TimeZone::month_around(Micros time) const {
+  const absl::CivilMonth month = absl::ToCivilMonth(absl::FromUnixMicros(time), zone_);
+  return {absl::ToUnixMicros(absl::FromCivil(month, zone_)),
+          absl::ToUnixMicros(absl::FromCivil(month + 1, zone_)) - 1};
 }
 
 std::optional<Period> TimeZone::next_repeat(Micros local) const {

@@ -5,6 +5,7 @@
 #include "io/files/file.hpp"
 #include "io/jobs/job_store.hpp"
 #include "io/store/segment_folder.hpp"
+#include "io/store/site_zone.hpp"
 #include "stages/report/log_page.hpp"
 
 namespace rasmine::stages {
@@ -18,7 +19,8 @@ WrittenReport write_report(Context& context, const ReportOptions& options) {
   }
   const bool has_jobs = context.comm.any(is_root && io::has_job_store(options.store));
   const bool has_log = context.comm.any(is_root && io::has_log_store(options.store));
-  const report::DisplayZone zone(options.timezone);
+  const report::DisplayZone zone(options.timezone.empty() ? io::site_zone(options.store).name()
+                                                          : options.timezone);
   WrittenReport written{page};
   std::vector<io::Verdict> verdicts;
   report::Json data{{"zone", zone.figures()}};

@@ -22,7 +22,8 @@ struct ReportOptions {
   // Replaces a file that is no report.
   bool force = false;
   // Of the times on the page.
-  std::string timezone = "UTC";
+  // Empty for the site zone.
+  std::string timezone{};
   // The period of the first screen, up to but without `until`.
   std::optional<Micros> since{};
   std::optional<Micros> until{};
