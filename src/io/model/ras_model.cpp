@@ -11,6 +11,7 @@ void StoredHierarchy::store(const LocationHierarchy& hierarchy) {
     has_names.value = 1;
     codec::store(inventory, names->inventory());
     shared_names.value = names->shared_names();
+    hosts.value = names->hosts();
   }
 }
 
@@ -21,8 +22,8 @@ void StoredHierarchy::load(LocationHierarchy& hierarchy) {
   if (has_names.value == 0) return;
   nodes::Inventory listed;
   codec::load(inventory, listed);
-  hierarchy.set_names(
-      std::make_shared<nodes::NodeNames>(std::move(listed), std::move(shared_names.value)));
+  hierarchy.set_names(std::make_shared<nodes::NodeNames>(
+      std::move(listed), std::move(shared_names.value), std::move(hosts.value)));
 }
 
 void StoredVocabulary::store(const predict::Vocabulary& vocabulary) {

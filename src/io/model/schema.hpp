@@ -58,10 +58,16 @@ struct StoredInventoryLevel {
   RASMINE_STORED(name, places)
 };
 
+struct StoredNodeAlias {
+  std::string name, node;
+  RASMINE_STORED(name, node)
+};
+
 struct StoredInventory {
   std::vector<std::string> nodes;
   std::vector<StoredInventoryLevel> levels;
-  RASMINE_STORED(nodes, levels)
+  Since<3, std::vector<StoredNodeAlias>> aliases{};
+  RASMINE_STORED(nodes, levels, aliases)
 };
 
 struct StoredHierarchy {
@@ -69,7 +75,8 @@ struct StoredHierarchy {
   Since<2, StoredFlag> has_names{0};
   Since<2, StoredInventory> inventory{};
   Since<2, std::vector<std::string>> shared_names{};
-  RASMINE_STORED(levels, has_names, inventory, shared_names)
+  Since<3, std::vector<std::string>> hosts{};
+  RASMINE_STORED(levels, has_names, inventory, shared_names, hosts)
   void store(const LocationHierarchy& hierarchy);
   void load(LocationHierarchy& hierarchy);
 };
@@ -203,7 +210,7 @@ struct StoredFitted {
 
 struct StoredRasModel {
   static constexpr std::string_view kKind = "ras";
-  static constexpr std::uint32_t kVersion = 2;
+  static constexpr std::uint32_t kVersion = 3;
 
   std::string read_options_json;
   std::vector<std::string> profiles;

@@ -47,6 +47,10 @@ std::optional<InventoryBuilder::Node> InventoryBuilder::find_node(std::string_vi
   return found == node_of_name_.end() ? std::nullopt : std::optional(found->second);
 }
 
+void InventoryBuilder::add_alias(Node node, std::string_view name) {
+  if (name != names_[node]) aliases_.emplace(name, names_[node]);
+}
+
 std::size_t InventoryBuilder::add_level(std::string name, const FileLine& where) {
   if (levels_.size() == kMostInventoryLevels) {
     where.fail(
@@ -83,6 +87,7 @@ nodes::Inventory InventoryBuilder::finish() const {
   std::ranges::sort(order, [&](Node a, Node b) { return names_[a] < names_[b]; });
   nodes::Inventory inventory;
   for (const Node node : order) inventory.nodes.push_back(names_[node]);
+  for (const auto& [name, node] : aliases_) inventory.aliases.push_back({name, node});
 
   std::vector<const Level*> levels;
   for (const Level& level : levels_) {

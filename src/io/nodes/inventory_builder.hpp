@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,6 +39,7 @@ class InventoryBuilder {
 
   Node add_node(std::string_view name, const FileLine& where);
   std::optional<Node> find_node(std::string_view name) const;
+  void add_alias(Node node, std::string_view name);
   std::size_t size() const { return names_.size(); }
 
   std::size_t add_level(std::string name, const FileLine& where);
@@ -57,6 +59,7 @@ class InventoryBuilder {
 
   std::vector<std::string> names_;
   absl::flat_hash_map<std::string, Node> node_of_name_;
+  std::set<std::pair<std::string, std::string>> aliases_;
   std::vector<Level> levels_;
   std::uint64_t steps_ = 0;
 };

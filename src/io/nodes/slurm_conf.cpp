@@ -18,8 +18,10 @@ constexpr std::size_t kMostIncludes = 1000;
 std::string take_conf_text(std::string_view& rest) {
   const std::string_view line = rest.substr(0, rest.find('\n'));
   rest.remove_prefix(line.size() + 1);
+  // In `scontrol -o show node`, the name of the kernel holds a "#".
+  const bool has_comments = line.find(" CPUAlloc=") > line.find('#');
   std::string text;
-  for (std::size_t at = 0; at < line.size() && line[at] != '#'; ++at) {
+  for (std::size_t at = 0; at < line.size() && (line[at] != '#' || !has_comments); ++at) {
     if (line.substr(at).starts_with("\\#")) ++at;
     text += line[at];
   }
@@ -31,6 +33,8 @@ ConfLine split_conf_line(const std::string& text, const FileLine& where) {
   static const RE2 kPair(R"re((\w+)\s*[-+*/]?=(?:\s*"([^"]*)"|(\S+)|\s+([^\s=]+)(?:\s|$)|))re");
   ConfLine line{.where = where};
   re2::StringPiece rest(text);
+  // scontrol does not quote what people wrote, which may look like more settings.
+  bool is_in_remark = false;
   for (std::string key, quoted, bare, spaced;
        RE2::FindAndConsume(&rest, kPair, &key, &quoted, &bare, &spaced);) {
     absl::AsciiStrToLower(&key);
@@ -39,9 +43,10 @@ ConfLine split_conf_line(const std::string& text, const FileLine& where) {
     if (line.kind.empty()) {
       line.kind = key;
       line.name = value;
-    } else {
+    } else if (!is_in_remark || !line.values.contains(key)) {
       line.values[key] = value;
     }
+    is_in_remark = is_in_remark || key == "reason" || key == "comment" || key == "extra";
   }
   return line;
 }
@@ -61,7 +66,7 @@ class ConfReader {
       if (std::string path; RE2::FullMatch(text, kInclude, &path)) {
         include(path, where);
       } else {
-        add(split_conf_line(text, where));
+        add(split_conf_line(text, where), text.starts_with(' ') || text.starts_with('\t'));
       }
     }
   }
@@ -69,14 +74,19 @@ class ConfReader {
   std::vector<ConfLine> take_lines() { return std::move(lines_); }
 
  private:
-  void add(ConfLine line) {
+  void add(ConfLine line, bool is_indented) {
+    static const RE2 kOwnLine(
+        "(?:node|partition|switch|block|cluster|frontend)name|nodeset|downnodes");
+    static const RE2 kUsedKey("features|nodes|state|switches|nodehostname|nodeaddr|partitions");
     if (line.kind.empty()) return;
     if (line.kind == "clustername") cluster_ = absl::AsciiStrToLower(line.name);
+    // scontrol goes on with a node or a partition in indented lines.
+    const bool goes_on = is_indented && !lines_.empty() && !RE2::FullMatch(line.kind, kOwnLine);
+    if (goes_on) line.values[line.kind] = line.name;
     // Only these matter, and a DEFAULT with many others would be copied to every line.
-    std::erase_if(line.values, [](const auto& entry) {
-      return entry.first != "features" && entry.first != "nodes" && entry.first != "state" &&
-             entry.first != "switches";
-    });
+    std::erase_if(line.values,
+                  [](const auto& entry) { return !RE2::FullMatch(entry.first, kUsedKey); });
+    if (goes_on) return lines_.back().values.merge(line.values);
     auto& defaults = defaults_[line.kind];
     line.values.insert(defaults.begin(), defaults.end());
     if (absl::AsciiStrToLower(line.name) == "default") {

@@ -3,6 +3,7 @@
 #include <absl/strings/str_split.h>
 
 #include <set>
+#include <span>
 
 #include "io/nodes/inventory_formats.hpp"
 
@@ -12,6 +13,21 @@ namespace {
 // The nodes that each name stands for.
 using NodeSets = std::map<std::string, std::vector<InventoryBuilder::Node>, std::less<>>;
 
+// Slurm pairs the names of two lists by their order. A single name is that of all the nodes.
+void add_node_aliases(const ConfLine& line, std::span<const InventoryBuilder::Node> named,
+                      InventoryBuilder& builder) {
+  for (const char* key : {"nodehostname", "nodeaddr"}) {
+    if (line.value(key).empty() || line.value(key) == "(null)") continue;
+    std::vector<std::string> names;
+    builder.expand(line.value(key), line.where,
+                   [&](std::string_view name) { names.emplace_back(name); });
+    if (names.size() != 1 && names.size() < named.size())
+      line.where.fail("NodeHostname= or NodeAddr= has fewer names than NodeName=");
+    for (std::size_t i = 0; i < named.size(); ++i)
+      builder.add_alias(named[i], names[names.size() == 1 ? 0 : i]);
+  }
+}
+
 // A node's place at the level "features" is all of them together. Returns the nodes of each.
 NodeSets add_named_nodes(const std::vector<ConfLine>& lines, InventoryBuilder& builder) {
   NodeSets with_feature;
@@ -20,17 +36,19 @@ NodeSets add_named_nodes(const std::vector<ConfLine>& lines, InventoryBuilder& b
     if (line.kind != "nodename") continue;
     if (line.name.empty()) line.where.fail("NodeName= names no node");
     // Such nodes do not exist yet, and would flatter the availability.
-    if (absl::AsciiStrToLower(std::string(line.value("state"))) == "future") continue;
+    if (absl::AsciiStrToLower(std::string(line.value("state"))).starts_with("future")) continue;
     std::set<std::string> features =
         absl::StrSplit(std::string(line.value("features")), ',', absl::SkipEmpty());
     features.erase("(null)");
     const std::string place = absl::StrJoin(features, "+");
+    std::vector<InventoryBuilder::Node> named;
     builder.expand(line.name, line.where, [&](std::string_view name) {
-      const InventoryBuilder::Node node = builder.add_node(name, line.where);
+      const InventoryBuilder::Node node = named.emplace_back(builder.add_node(name, line.where));
       builder.put(node, level, place, line.where);
       builder.spend(features.size(), line.where);
       for (const std::string& feature : features) with_feature[feature].push_back(node);
     });
+    add_node_aliases(line, named, builder);
   }
   return with_feature;
 }
@@ -63,21 +81,27 @@ void add_partitions(const std::vector<ConfLine>& lines, const NodeSets& with_fea
     }
     sets[line.name] = std::move(members);
   }
-  std::vector<const ConfLine*> partition_of(builder.size());
+  std::map<std::string, std::set<InventoryBuilder::Node>> partitions;
   for (const ConfLine& line : lines) {
-    if (line.kind != "partitionname") continue;
-    const auto listed = listed_nodes(line, sets, builder);
-    const std::set<InventoryBuilder::Node> members(listed.begin(), listed.end());
+    if (line.kind == "partitionname") {
+      const auto listed = listed_nodes(line, sets, builder);
+      partitions[line.name].insert(listed.begin(), listed.end());
+    } else if (const auto node = builder.find_node(line.name); node && line.kind == "nodename") {
+      // `scontrol show node` names each node's partitions.
+      builder.expand(line.value("partitions"), line.where,
+                     [&](std::string_view name) { partitions[std::string(name)].insert(*node); });
+    }
+  }
+  std::vector<std::string_view> partition_of(builder.size());
+  for (const auto& [name, members] : partitions) {
     if (members.size() == builder.size()) continue;
     for (const InventoryBuilder::Node node : members) {
-      if (std::exchange(partition_of[node], &line) != nullptr) return;
+      if (!std::exchange(partition_of[node], name).empty()) return;
     }
   }
   const std::size_t level = builder.add_level("partition", {});
-  for (InventoryBuilder::Node node = 0; node < partition_of.size(); ++node) {
-    if (const ConfLine* line = partition_of[node])
-      builder.put(node, level, line->name, line->where);
-  }
+  for (InventoryBuilder::Node node = 0; node < partition_of.size(); ++node)
+    builder.put(node, level, partition_of[node], lines.front().where);
 }
 
 void add_blocks(const std::vector<ConfLine>& lines, InventoryBuilder& builder) {

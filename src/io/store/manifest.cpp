@@ -97,6 +97,9 @@ std::uint64_t Manifest::fingerprint() const {
     add(stable_hash(level.name));
     for (const std::string& place : level.places) add(stable_hash(place));
   }
+  for (const nodes::NodeAlias& alias : inventory.aliases) {
+    add(stable_hash(alias.name), stable_hash(alias.node));
+  }
   // Results from before strays were known must not pass for current.
   if (const std::uint64_t strays = believable().strays; strays > 0) add(strays);
   return hash;

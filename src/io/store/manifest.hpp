@@ -114,6 +114,9 @@ struct Manifest {
   nodes::Inventory inventory;
   // The short names that two domains share, sorted.
   std::vector<std::string> shared_names;
+  // The log's hosts as it spells them, sorted, or none past kMostListedHosts. The empty name comes
+  // first, so the list is empty only if no ingest has made it, as before format 3.
+  std::vector<std::string> hosts;
 
   // Only in the checkpoint of an unfinished ingest.
   std::uint64_t base_fingerprint = 0;

@@ -89,6 +89,12 @@ void visit_nodes(const auto& column, auto& manifest) {
   }
 }
 
+void visit_host_names(const auto& column, auto& manifest) {
+  column("hosts/name", manifest.hosts, std::identity());
+  column("aliases/name", manifest.inventory.aliases, &nodes::NodeAlias::name);
+  column("aliases/node", manifest.inventory.aliases, &nodes::NodeAlias::node);
+}
+
 void visit_blocks(const auto& column, const std::string& table, auto& rows, std::uint32_t version) {
   const auto range = [&](const std::string& name, const auto& field) {
     column(
@@ -131,6 +137,7 @@ void visit_tables(const auto& column, auto& manifest, std::uint32_t version,
   column("excluded/first", manifest.excluded, &Period::first);
   column("excluded/last", manifest.excluded, &Period::last);
   if (version > 1) visit_nodes(column, manifest);
+  if (version > 2) visit_host_names(column, manifest);
   if (!has_unfinished_work) return;
   visit_blocks(column, "spilled_blocks/", manifest.spilled_blocks, version);
   column("withdrawals/time", manifest.withdrawals, FIELD(record.time));

@@ -6,11 +6,29 @@
 
 #include "io/store/manifest_file.hpp"
 #include "io/store/site_zone.hpp"
+#include "io/store/stored_hosts.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/nodes/node_names.hpp"
 #include "kernels/runs/type_key.hpp"
 
 namespace rasmine::io {
+namespace {
+
+// An older store lists no hosts, so each rank reads them for itself.
+std::shared_ptr<nodes::NodeNames> node_names_of(const Manifest& manifest, SegmentReader& segments) {
+  const nodes::Inventory& inventory = manifest.inventory;
+  if (!manifest.hosts.empty())
+    return std::make_shared<nodes::NodeNames>(inventory, manifest.shared_names, manifest.hosts);
+  const auto found = read_hosts(segments, manifest.blocks);
+  std::vector<std::string> hosts(found.begin(), found.end());
+  hosts.insert(hosts.end(), inventory.nodes.begin(), inventory.nodes.end());
+  std::vector<std::string> shared = nodes::find_shared_names(hosts);
+  hosts.resize(found.size() <= nodes::kMostListedHosts ? found.size() : 0);
+  std::ranges::sort(hosts);
+  return std::make_shared<nodes::NodeNames>(inventory, std::move(shared), std::move(hosts));
+}
+
+}  // namespace
 
 Timeline::Timeline(mpi::Communicator& comm, const std::filesystem::path& store)
     : Timeline(read_store_manifest(comm, store), store) {}
@@ -51,7 +69,7 @@ const LocationHierarchy& Timeline::hierarchy() const {
   for (std::size_t i = 1; i < names.size(); ++i) merged.merge(formats.hierarchy(names[i]));
   // Format 1 did not look for short names that two domains share, so its names stay as they are.
   if (!inventory().nodes.empty() || std::ranges::any_of(manifest_.ranges, &ReadRange::state_file)) {
-    merged.set_names(std::make_shared<nodes::NodeNames>(inventory(), manifest_.shared_names));
+    merged.set_names(node_names_of(manifest_, segments_));
   }
   return hierarchy_.emplace(std::move(merged));
 }

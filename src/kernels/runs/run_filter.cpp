@@ -7,6 +7,7 @@
 #include "kernels/base/error.hpp"
 #include "kernels/base/text.hpp"
 #include "kernels/nodes/host_list.hpp"
+#include "kernels/nodes/node_names.hpp"
 #include "kernels/runs/type_key.hpp"
 
 namespace rasmine {
@@ -40,6 +41,7 @@ RunFilter::RunFilter(RunQuery query, LocationHierarchy hierarchy)
     // A full name means its node, but a part of a node means only itself.
     const std::string_view node = hierarchy_.node_of(name);
     if (name.starts_with(std::string(node) + '.')) places_.emplace(node);
+    if (const nodes::NodeNames* names = hierarchy_.names()) places_.emplace(names->node(name));
   };
   for (const std::string& list : query_.locations) {
     add(list);

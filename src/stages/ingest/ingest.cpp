@@ -220,7 +220,7 @@ void ingest(Context& context, const IngestOptions& options) {
   if (inventory) manifest.inventory = *std::move(inventory);
   if (has_changed && !manifest.blocks.empty()) {
     timer.emplace(context, "notices");
-    manifest.shared_names = find_shared_names(context, paths, manifest);
+    find_host_names(context, paths, manifest);
     find_notices(context, paths, manifest);
   }
   if (excluded) manifest.excluded = *excluded;

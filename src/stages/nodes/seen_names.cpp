@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include "io/store/stored_hosts.hpp"
 #include "kernels/base/hash.hpp"
 #include "kernels/nodes/node_names.hpp"
 #include "mpi/partition.hpp"
@@ -13,16 +14,10 @@ namespace {
 
 using NameSet = absl::flat_hash_set<std::string>;
 
-// Calls visit(table) with the locations of this rank's blocks.
-void for_each_location_table(const mpi::Communicator& comm, const io::StorePaths& paths,
-                             std::span<const BlockEntry> blocks, const auto& visit) {
-  io::SegmentReader segments(paths);
-  const mpi::Share share = mpi::even_share(blocks.size(), comm.rank(), comm.size());
-  for (std::uint64_t i = share.begin; i < share.end; ++i) {
-    const bool goes_on = i + 1 < blocks.size() && blocks[i + 1].segment == blocks[i].segment &&
-                         blocks[i + 1].texts[1].begin == blocks[i].texts[1].begin;
-    if (!goes_on) visit(segments.read_locations(blocks[i]));
-  }
+std::span<const BlockEntry> share_of_blocks(const mpi::Communicator& comm,
+                                            const io::Manifest& manifest) {
+  const mpi::Share share = mpi::even_share(manifest.blocks.size(), comm.rank(), comm.size());
+  return std::span(manifest.blocks).subspan(share.begin, share.size());
 }
 
 // A host that boots with a wrong clock may have a wrong name too, such as localhost.
@@ -47,7 +42,7 @@ NameSet believable_locations(const mpi::Communicator& comm, const io::Timeline& 
 std::vector<std::string> to_owners(mpi::Communicator& comm, const NameSet& names) {
   std::vector<std::string> outgoing(comm.size());
   for (const std::string& name : names) {
-    const std::uint64_t hash = stable_hash(nodes::short_name(name).value_or(name));
+    const std::uint64_t hash = stable_hash(nodes::host_key(nodes::short_name(name).value_or(name)));
     // No valid UTF-8 holds this byte.
     outgoing[hash % comm.size()].append(name).push_back('\xff');
   }
@@ -65,24 +60,26 @@ std::vector<std::string> to_owners(mpi::Communicator& comm, const NameSet& names
 
 }  // namespace
 
-std::vector<std::string> find_shared_names(Context& context, const io::StorePaths& paths,
-                                           const io::Manifest& manifest) {
+void find_host_names(Context& context, const io::StorePaths& paths, io::Manifest& manifest) {
   mpi::Communicator& comm = context.comm;
-  NameSet hosts;
-  const auto note = [&](const auto& names) {
-    for (std::size_t i = 0; i < names.size(); ++i) {
-      if (nodes::short_name(names[i])) hosts.emplace(names[i]);
-    }
+  const auto from_all_ranks = [&](const std::vector<std::string>& mine) {
+    std::vector<std::string> all = flattened(mpi::all_gather_objects(comm, mine));
+    std::ranges::sort(all);
+    return all;
   };
-  for_each_location_table(comm, paths, manifest.blocks, [&](const StringTable& locations) {
-    if (locations.bytes.find('.') != std::string::npos) note(locations);
-  });
-  if (comm.is_root()) note(manifest.inventory.nodes);
-  if (!comm.any(!hosts.empty())) return {};
-  std::vector<std::string> shared =
-      flattened(mpi::all_gather_objects(comm, nodes::find_shared_names(to_owners(comm, hosts))));
-  std::ranges::sort(shared);
-  return shared;
+  io::SegmentReader segments(paths);
+  std::vector<std::string> owned =
+      to_owners(comm, io::read_hosts(segments, share_of_blocks(comm, manifest)));
+  manifest.hosts.clear();
+  if (comm.sum(owned.size()) <= nodes::kMostListedHosts) manifest.hosts = from_all_ranks(owned);
+  manifest.hosts.insert(manifest.hosts.begin(), "");
+
+  NameSet listed;
+  for (const std::string& node : manifest.inventory.nodes) {
+    if (comm.is_root() && nodes::short_name(node)) listed.insert(node);
+  }
+  std::ranges::move(to_owners(comm, listed), std::back_inserter(owned));
+  manifest.shared_names = from_all_ranks(nodes::find_shared_names(owned));
 }
 
 std::vector<std::string> find_seen_nodes(Context& context, const io::Timeline& timeline) {
@@ -91,7 +88,8 @@ std::vector<std::string> find_seen_nodes(Context& context, const io::Timeline& t
     for (std::size_t i = 0; i < table.size(); ++i) locations.emplace(table[i]);
   };
   if (timeline.manifest().believable().strays == 0) {
-    for_each_location_table(context.comm, timeline.paths(), timeline.manifest().blocks, note);
+    io::SegmentReader segments(timeline.paths());
+    io::for_each_location_table(segments, share_of_blocks(context.comm, timeline.manifest()), note);
   } else {
     locations = believable_locations(context.comm, timeline);
   }

@@ -10,9 +10,9 @@
 // name goes to one rank.
 namespace rasmine::stages {
 
-// Collective. The short names that two domains share, in the log or the inventory; sorted.
-std::vector<std::string> find_shared_names(Context& context, const io::StorePaths& paths,
-                                           const io::Manifest& manifest);
+// Collective. Sets the manifest's hosts, and the short names that two domains share in the log or
+// the inventory.
+void find_host_names(Context& context, const io::StorePaths& paths, io::Manifest& manifest);
 
 // Collective. This rank's part of the nodes that have any record, each once.
 std::vector<std::string> find_seen_nodes(Context& context, const io::Timeline& timeline);

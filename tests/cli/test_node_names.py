@@ -1,0 +1,79 @@
+"""The many names of one node, and the files that list nodes."""
+
+import shutil
+
+import pytest
+from log_samples import column
+
+CRASH = ("2025-03-03T10:00:00Z {0} kernel: Kernel panic - not syncing\n"
+         "2025-03-03T10:05:00Z ctl slurmctld[8]: error: Nodes {1} not responding, setting DOWN\n"
+         "2025-03-03T12:00:00Z ctl slurmctld[8]: node {1} returned to service\n")
+JOB = ("JobID|User|Submit|Start|End|State|NodeList\n"
+       "7|ann|2025-03-03T09:00:00|2025-03-03T09:00:00|2025-03-03T10:01:00|FAILED|{}\n")
+SHOWN_NODE = """NodeName=n{0} Arch=x86_64 CoresPerSocket=1
+   CPUAlloc=0 CPUEfctv=4 CPUTot=4 CPULoad=0.00
+   AvailableFeatures=f{0}
+   NodeAddr=10.0.0.{0} NodeHostName=cn0{0} Version=22.05.8
+   OS=Linux 6.1.0-18-amd64 #1 SMP PREEMPT_DYNAMIC Debian 6.1.76-1 (2024-02-01)
+   State=IDLE+DRAIN ThreadsPerCore=1 TmpDisk=0 Weight=1 Owner=N/A MCS_label=N/A
+   Partitions=all,p{0}
+   AllocTRES=
+   Reason=NHC: state=future features=odd [root@2025-03-03T10:00:00]"""
+SHOWN_NODES = [SHOWN_NODE.format(number) for number in (1, 2)]
+
+
+@pytest.fixture
+def ingest(rasmine, write, tmp_path):
+    def into_store(log, inventory=None, ranks=None):
+        nodes = ["--nodes", write(inventory, "nodes")] if inventory else []
+        rasmine("ingest", write(log), "--store", tmp_path / "store", *nodes, ranks=ranks)
+        return tmp_path / "store"
+    return into_store
+
+
+@pytest.mark.parametrize("host, slurms, inventory, shown, typed", [
+    ("gpu01", "GPU01", None, "GPU01", "Gpu01."),
+    ("gpu01.", "gpu01", None, "gpu01", "GPU01"),
+    ("Gpu01.HPC.example.org.", "gpu01.hpc.example.org", None, "Gpu01", "gpu01"),
+    ("GPU01", "GPU01", "node\ngpu01\n", "gpu01", "GPU01"),
+    ("cn02.hpc.org", "n2", "NodeName=n[1-4] NodeHostname=CN[01-04]\n", "n2", "cn02"),
+    ("cn02", "n2", "NodeName=n[1-4] NodeHostname=cn01.a.org,cn02.a.org,c,d\n", "n2", "cn02.a.org"),
+    ("10.0.0.2", "n2", "NodeName=n[1-4] NodeAddr=10.0.0.[1-4]\n", "n2", "10.0.0.2"),
+    ("cn02", "n2", "\n\n".join(SHOWN_NODES), "n2", "10.0.0.2"),
+])
+def test_one_node_under_several_names(rasmine, write, ingest, host, slurms, inventory, shown,
+                                      typed):
+    store = ingest(CRASH.format(host, slurms), inventory, ranks=2 if host == "gpu01" else None)
+    rasmine("jobs", "ingest", write(JOB.format(typed), "jobs"), "--store", store)
+    [outage] = rasmine.rows("export", store, "outages")
+    assert [outage[key] for key in ("node", "hours", "victims")] == [shown, "2", "1"]
+    assert len(rasmine.rows("search", store, "--location", typed)) == 3
+    assert "had 1 outage" in rasmine("explain", store, "--node", typed).stdout
+
+
+@pytest.mark.parametrize("host, slurms, inventory", [
+    ("localhost", "n2", "NodeName=n[1-4] NodeHostname=localhost\n"),
+    ("localhost", "n2", "NodeName=n1 NodeAddr=localhost\nNodeName=n2 NodeAddr=LOCALHOST\n"),
+    ("n1", "n2", "NodeName=n1 NodeHostname=a\nNodeName=n2 NodeHostname=n1\n"),
+    ("CN01.a.org", "cn01.b.org", None),
+])
+def test_names_that_are_not_one_node(rasmine, ingest, host, slurms, inventory):
+    store = ingest(CRASH.format(host, slurms), inventory)
+    assert column(rasmine.rows("export", store, "outages"), "node") == [host, slurms]
+
+
+@pytest.mark.parametrize("line_break", ["\n  ", ""])
+def test_scontrol_show_node_gives_levels(rasmine, ingest, line_break):
+    inventory = "\n".join(node.replace("\n  ", line_break) for node in SHOWN_NODES)
+    store = ingest(CRASH.format("cn02", "n2"), inventory)
+    for level, place in (("partition", "p2"), ("features", "f2")):
+        summary = rasmine.json("outages", store, "--by", level)
+        assert summary["nodes"] == 2
+        assert [group["name"] for group in summary["groups"] if group["outages"]] == [place]
+
+
+def test_a_store_of_format_2_joins_the_spellings(rasmine, fixtures, tmp_path):
+    """The release of that format made it with `ingest cases/downtime/host-letter-case.log`."""
+    shutil.unpack_archive(fixtures / "letter-case-store-2.tar.xz", tmp_path)
+    outages = rasmine.rows("export", tmp_path / "store", "outages")
+    assert [(row["node"], row["hours"]) for row in outages] == [("GPU01", "2"), ("hmem00", "1")]
