@@ -7,7 +7,7 @@ declare -A groups=(
   [build]="g++ cmake ninja-build pkg-config openmpi-bin libopenmpi-dev libhdf5-openmpi-dev
            libboost-serialization-dev libabsl-dev libarchive-dev libcli11-dev libfmt-dev libhwy-dev
            libre2-dev libtomlplusplus-dev libxxhash-dev nlohmann-json3-dev libisal-dev tzdata
-           libsimdjson-dev liblzma-dev libzstd-dev libicu-dev python3 dpkg-dev file"
+           libsimdjson-dev liblzma-dev libzstd-dev libicu-dev libyaml-dev python3 dpkg-dev file"
   [test]="libgtest-dev libgmock-dev libbenchmark-dev python3-pytest python3-h5py python3-pandas
           chromium chromium-driver python3-selenium git xz-utils zstd bzip2 zip
           groff-base libhdf5-dev python3-matplotlib prometheus"

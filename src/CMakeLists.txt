@@ -32,7 +32,7 @@ rasmine_layer(mpi rasmine_kernels MPI::MPI_C Boost::serialization)
 target_compile_definitions(rasmine_mpi PUBLIC OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 
 rasmine_layer(io rasmine_mpi HDF5::HDF5 LibArchive::LibArchive PkgConfig::isal
-              PkgConfig::icu PkgConfig::lzma PkgConfig::zstd
+              PkgConfig::icu PkgConfig::lzma PkgConfig::zstd PkgConfig::yaml
               nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 include(${PROJECT_SOURCE_DIR}/cmake/embed_files.cmake)
 rasmine_embed_files(rasmine_io built_in_profiles profiles/*.toml NAME_WE)

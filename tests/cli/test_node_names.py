@@ -77,3 +77,54 @@ def test_a_store_of_format_2_joins_the_spellings(rasmine, fixtures, tmp_path):
     shutil.unpack_archive(fixtures / "letter-case-store-2.tar.xz", tmp_path)
     outages = rasmine.rows("export", tmp_path / "store", "outages")
     assert [(row["node"], row["hours"]) for row in outages] == [("GPU01", "2"), ("hmem00", "1")]
+
+
+@pytest.mark.parametrize("inventory", [
+    "n1\nn2\n\nn3 # spare\nn2\n", "n[1,3]\r\nn2", "n1,n[2-3]\n", "n1 n2 n3\n", "Name\nn[1-3]\n"])
+def test_a_plain_list_of_nodes(rasmine, ingest, inventory):
+    summary = rasmine.json("outages", ingest(CRASH.format("n2", "n2"), inventory))
+    assert (summary["nodes"], summary["failed_nodes_outside_inventory"]) == (3, 0)
+
+
+TOPOLOGIES = """# The default comes second.
+- topology: other
+  tree: {switches: [{switch: x, nodes: "n[1-5]"}]}
+- cluster_default: True
+  topology: fabric
+  tree:
+    switches:
+    - switch: top
+      children: s[1-2]
+    - switch: s1
+      nodes: n[1,3]
+    - switch: s2
+      nodes: [n2, n4]
+- topology: racks
+  block:
+    block_sizes: [2]
+    blocks:
+      - block: b1
+        nodes: n[1-2]
+- topology: all
+  flat: true
+"""
+
+
+def test_topology_yaml(rasmine, ingest):
+    store = ingest(CRASH.format("n2", "n2"), TOPOLOGIES)
+    groups = rasmine.json("outages", store, "--by", "switch")["groups"]
+    assert {group["name"]: group["nodes"] for group in groups} == {"s1": 2, "s2": 2, "x": 1}
+    assert "switch s2, block b1, switch2 top" in rasmine("explain", store, "--node", "n2").stdout
+
+
+@pytest.mark.parametrize("inventory, cause", [
+    ("n1,r1\nn2,r1\n", ":1: there is no column 'node'"),
+    ("n1\nn[3-2]\n", ":2: the host list has a range that runs backwards"),
+    ("- topology: a\n  tree: [\n", ":3: this is not YAML"),
+    ("- topology: a\n  flat: true\n", " lists no nodes"),
+    ("NodeName=n[1-3] NodeHostname=a,b\n", ":1: NodeHostname= or NodeAddr= has fewer names"),
+])
+def test_a_bad_inventory(rasmine, write, tmp_path, inventory, cause):
+    path = write(inventory, "nodes")
+    assert f"{path}{cause}" in rasmine.error("ingest", write(CRASH.format("a", "a")), "--nodes",
+                                             path, "--store", tmp_path / "store")

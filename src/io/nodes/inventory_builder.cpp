@@ -52,6 +52,8 @@ void InventoryBuilder::add_alias(Node node, std::string_view name) {
 }
 
 std::size_t InventoryBuilder::add_level(std::string name, const FileLine& where) {
+  const auto known = std::ranges::find(levels_, name, &Level::name);
+  if (known != levels_.end()) return known - levels_.begin();
   if (levels_.size() == kMostInventoryLevels) {
     where.fail(
         fmt::format("the inventory has more than the limit of {} levels", kMostInventoryLevels));
@@ -68,12 +70,13 @@ void InventoryBuilder::put(Node node, std::size_t level, std::string_view place,
     where.fail(fmt::format("the {} is longer than the limit of {} bytes", into.name,
                            format_count(kLongestPlaceBytes)));
   }
+  into.place_of_node.resize(names_.size());
+  std::uint32_t& held = into.place_of_node[node];
+  if (held != 0 && keeps_first_places_) return;
   const auto [entry, is_new] =
       into.number_of_place.try_emplace(absl::string_view(place.data(), place.size()),
                                        static_cast<std::uint32_t>(into.places.size()));
   if (is_new) into.places.emplace_back(place);
-  into.place_of_node.resize(names_.size());
-  std::uint32_t& held = into.place_of_node[node];
   if (held != 0 && held != entry->second) {
     where.fail(fmt::format("{} is in two places of the level '{}': {} here, and {} above",
                            names_[node], into.name, place, into.places[held]));

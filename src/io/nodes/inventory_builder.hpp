@@ -42,9 +42,12 @@ class InventoryBuilder {
   void add_alias(Node node, std::string_view name);
   std::size_t size() const { return names_.size(); }
 
+  // Finds the level if it is there already.
   std::size_t add_level(std::string name, const FileLine& where);
   // An empty place changes nothing, and a second one at a level is an error.
   void put(Node node, std::size_t level, std::string_view place, const FileLine& where);
+  // From now on a second place is passed over.
+  void keep_first_places() { keeps_first_places_ = true; }
 
   // Leaves out the levels that have no places.
   nodes::Inventory finish() const;
@@ -62,6 +65,7 @@ class InventoryBuilder {
   std::set<std::pair<std::string, std::string>> aliases_;
   std::vector<Level> levels_;
   std::uint64_t steps_ = 0;
+  bool keeps_first_places_ = false;
 };
 
 }  // namespace rasmine::io

@@ -32,7 +32,9 @@ nodes::Inventory read_inventory(const std::string& path) {
   const InventoryText file = read_inventory_text(path);
   InventoryBuilder builder;
   const bool is_conf = is_slurm_conf(file.text);
-  if (is_conf) {
+  if (is_topology_yaml(file.text)) {
+    add_topology_yaml(file, builder);
+  } else if (is_conf) {
     add_slurm_nodes(read_slurm_conf(file), builder);
   } else {
     add_table_of_nodes(file, builder);

@@ -18,7 +18,12 @@ struct InventoryText {
 
 InventoryText read_inventory_text(const std::string& path);
 
+// Also a list of names with no header.
 void add_table_of_nodes(const InventoryText& file, InventoryBuilder& builder);
+
+bool is_topology_yaml(std::string_view text);
+// Where topologies overlap, a node has its places in the cluster's default, or else in the first.
+void add_topology_yaml(const InventoryText& file, InventoryBuilder& builder);
 
 // A line of a Slurm configuration, such as "NodeName=cn[1-4] Features=gpu". Keys are in lower case.
 struct ConfLine {
@@ -39,6 +44,7 @@ bool is_slurm_conf(std::string_view text);
 std::vector<ConfLine> read_slurm_conf(const InventoryText& file);
 
 void add_slurm_nodes(const std::vector<ConfLine>& lines, InventoryBuilder& builder);
-void add_slurm_switches(const std::vector<ConfLine>& lines, InventoryBuilder& builder);
+// Blocks and switches.
+void add_slurm_topology(const std::vector<ConfLine>& lines, InventoryBuilder& builder);
 
 }  // namespace rasmine::io

@@ -1,5 +1,8 @@
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <optional>
@@ -51,7 +54,7 @@ std::optional<NodeTableHeader> as_node_header(std::string_view line) {
 
 // Moves `rest` and `where` past the header. A title such as "Nodes" looks like the header of a
 // single column, so a wider header just below it wins.
-NodeTableHeader take_node_header(std::string_view& rest, FileLine& where) {
+std::optional<NodeTableHeader> take_node_header(std::string_view& rest, FileLine& where) {
   constexpr std::uint64_t kMostLinesBelowTitle = 5;
   std::optional<NodeTableHeader> header;
   std::string_view unread = rest;
@@ -66,10 +69,43 @@ NodeTableHeader take_node_header(std::string_view& rest, FileLine& where) {
     where.line = line;
     last = header->names.size() == 1 ? line + kMostLinesBelowTitle : line;
   }
-  if (header) return *header;
-  FileLine{where.file, 1}.fail(
-      "there is no column 'node'. An inventory is a table with a header such as node,rack,model, "
-      "or Slurm's topology.conf or slurm.conf");
+  return header;
+}
+
+// Ctrl-Z ends the files of some DOS tools, and a fence what was copied from a wiki.
+bool is_remark(std::string_view line) {
+  return trim(line).starts_with('#') || trim(line) == "\x1a" || trim(line).starts_with("```");
+}
+
+// A name or a host list in each line, as pdsh reads them, or all of them in one line. Several in
+// each line would be a table that has lost its header.
+void add_plain_list(const InventoryText& file, InventoryBuilder& builder) {
+  static const RE2 kOneList(R"re("?((?:[\w.-]|\[[^\]]*\]?)+)"?[,;]*)re");
+  static const RE2 kManyLists(R"([\w.,\[\]\s-]*\d[\w.,\[\]\s-]*)");
+  static const RE2 kTitle(R"((?i)(?:name|server|machine|computer)s?)");
+  std::vector<std::pair<std::uint64_t, std::string>> lines;
+  std::uint64_t number = 0;
+  for (const absl::string_view piece : absl::StrSplit(file.text, '\n')) {
+    const std::string_view line(piece.data(), piece.size());
+    const std::string_view text = trim(line.substr(0, line.find('#')));
+    ++number;
+    if (!text.empty() && !is_remark(text)) lines.emplace_back(number, text);
+  }
+  for (const auto& [line, text] : lines) {
+    const FileLine where{file.name, line};
+    std::string list;
+    if (!RE2::FullMatch(text, kOneList, &list)) {
+      if ((lines.size() > 1 && !text.ends_with(']')) || !RE2::FullMatch(text, kManyLists)) {
+        where.fail(
+            "there is no column 'node'. An inventory is a table with a header such as "
+            "node,rack,model, a name in each line, or Slurm's slurm.conf, topology.conf or "
+            "topology.yaml");
+      }
+      list = absl::StrReplaceAll(text, {{" ", ","}, {"\t", ","}});
+    }
+    if (line == lines.front().first && RE2::FullMatch(list, kTitle)) continue;
+    builder.expand(list, where, [&](std::string_view name) { builder.add_node(name, where); });
+  }
 }
 
 // People leave the commas of "cn[01-03,07]" unquoted.
@@ -115,7 +151,9 @@ void add_table_of_nodes(const InventoryText& file, InventoryBuilder& builder) {
   std::string_view rest = file.text;
   if (trim(rest).empty()) return;
   FileLine where{file.name, 0};
-  const NodeTableHeader header = take_node_header(rest, where);
+  const std::optional<NodeTableHeader> found = take_node_header(rest, where);
+  if (!found) return add_plain_list(file, builder);
+  const NodeTableHeader& header = *found;
   const auto levels = add_table_levels(header, where, builder);
 
   for (std::uint64_t next_line = where.line + 1; !rest.empty();) {
@@ -124,8 +162,7 @@ void add_table_of_nodes(const InventoryText& file, InventoryBuilder& builder) {
     rest.remove_prefix(record.size());
     where.line = next_line;
     next_line += std::ranges::count(record, '\n');
-    // Ctrl-Z ends the files of some DOS tools, and a fence what was copied from a wiki.
-    if (trim(record).starts_with('#') || trim(record) == "\x1a" || trim(record) == "```") continue;
+    if (is_remark(record)) continue;
     std::optional<NodeRow> split = split_node_row(record, header.delimiter);
     if (!split) where.fail("a quote is not closed");
     NodeRow& row = *split;

@@ -84,8 +84,9 @@ class ConfReader {
     const bool goes_on = is_indented && !lines_.empty() && !RE2::FullMatch(line.kind, kOwnLine);
     if (goes_on) line.values[line.kind] = line.name;
     // Only these matter, and a DEFAULT with many others would be copied to every line.
-    std::erase_if(line.values,
-                  [](const auto& entry) { return !RE2::FullMatch(entry.first, kUsedKey); });
+    std::erase_if(line.values, [](const auto& entry) {
+      return !RE2::FullMatch(entry.first, kUsedKey) || entry.second == "(null)";
+    });
     if (goes_on) return lines_.back().values.merge(line.values);
     auto& defaults = defaults_[line.kind];
     line.values.insert(defaults.begin(), defaults.end());

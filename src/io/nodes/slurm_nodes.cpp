@@ -17,7 +17,7 @@ using NodeSets = std::map<std::string, std::vector<InventoryBuilder::Node>, std:
 void add_node_aliases(const ConfLine& line, std::span<const InventoryBuilder::Node> named,
                       InventoryBuilder& builder) {
   for (const char* key : {"nodehostname", "nodeaddr"}) {
-    if (line.value(key).empty() || line.value(key) == "(null)") continue;
+    if (line.value(key).empty()) continue;
     std::vector<std::string> names;
     builder.expand(line.value(key), line.where,
                    [&](std::string_view name) { names.emplace_back(name); });
@@ -39,7 +39,6 @@ NodeSets add_named_nodes(const std::vector<ConfLine>& lines, InventoryBuilder& b
     if (absl::AsciiStrToLower(std::string(line.value("state"))).starts_with("future")) continue;
     std::set<std::string> features =
         absl::StrSplit(std::string(line.value("features")), ',', absl::SkipEmpty());
-    features.erase("(null)");
     const std::string place = absl::StrJoin(features, "+");
     std::vector<InventoryBuilder::Node> named;
     builder.expand(line.name, line.where, [&](std::string_view name) {
@@ -104,22 +103,11 @@ void add_partitions(const std::vector<ConfLine>& lines, const NodeSets& with_fea
     builder.put(node, level, partition_of[node], lines.front().where);
 }
 
-void add_blocks(const std::vector<ConfLine>& lines, InventoryBuilder& builder) {
-  const std::size_t level = builder.add_level("block", {});
-  for (const ConfLine& line : lines) {
-    if (line.kind != "blockname") continue;
-    builder.expand(line.value("nodes"), line.where, [&](std::string_view name) {
-      builder.put(builder.add_node(name, line.where), level, line.name, line.where);
-    });
-  }
-}
-
 }  // namespace
 
 void add_slurm_nodes(const std::vector<ConfLine>& lines, InventoryBuilder& builder) {
   add_partitions(lines, add_named_nodes(lines, builder), builder);
-  add_blocks(lines, builder);
-  add_slurm_switches(lines, builder);
+  add_slurm_topology(lines, builder);
 }
 
 }  // namespace rasmine::io

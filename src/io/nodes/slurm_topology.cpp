@@ -108,9 +108,17 @@ class SwitchPlaces {
   std::map<std::string, std::map<SwitchNames, std::size_t>> groups_of_name_;
 };
 
-}  // namespace
+void add_blocks(const std::vector<ConfLine>& lines, InventoryBuilder& builder) {
+  const std::size_t level = builder.add_level("block", {});
+  for (const ConfLine& line : lines) {
+    if (line.kind != "blockname") continue;
+    builder.expand(line.value("nodes"), line.where, [&](std::string_view name) {
+      builder.put(builder.add_node(name, line.where), level, line.name, line.where);
+    });
+  }
+}
 
-void add_slurm_switches(const std::vector<ConfLine>& lines, InventoryBuilder& builder) {
+void add_switches(const std::vector<ConfLine>& lines, InventoryBuilder& builder) {
   const NetworkSwitches switches = link_switches(lines, builder);
   std::vector<SwitchNames> leaves_of_node;
   for (const auto& entry : switches) {
@@ -137,6 +145,13 @@ void add_slurm_switches(const std::vector<ConfLine>& lines, InventoryBuilder& bu
       builder.put(node, levels[tier], above[tier], where);
     }
   }
+}
+
+}  // namespace
+
+void add_slurm_topology(const std::vector<ConfLine>& lines, InventoryBuilder& builder) {
+  add_blocks(lines, builder);
+  add_switches(lines, builder);
 }
 
 }  // namespace rasmine::io
