@@ -7,19 +7,16 @@
 
 #include "io/jobs/job_values.hpp"
 #include "kernels/base/text.hpp"
+#include "kernels/records/fixed_widths.hpp"
 
 namespace rasmine::io {
 
 bool RowSplitter::read_ruler(std::string_view header_line, std::string_view line) {
   if (line.find_first_not_of("-=+|: \t") != line.npos) return false;
-  const std::vector<std::string_view> dashes = words_of(line);
-  if (header_.delimiter != " " || dashes.size() < 2) return true;
+  if (header_.delimiter == " ") ends_ = column_ends_of_ruler(line);
+  if (header_.delimiter != " " || ends_.empty()) return true;
   std::vector<Cell> names;
-  for (const std::string_view run : dashes) {
-    const auto begin = static_cast<std::size_t>(run.data() - line.data());
-    extents_.push_back({begin, begin + run.size()});
-    names.push_back({header_line.substr(std::min(begin, header_line.size()), run.size())});
-  }
+  split_by_widths(header_line, ends_, names);
   header_ = JobHeader(" ", names);
   return true;
 }
@@ -27,8 +24,8 @@ bool RowSplitter::read_ruler(std::string_view header_line, std::string_view line
 RowStart RowSplitter::could_begin_row(std::string_view line) {
   const bool has_open_quote = !split_job_cells(line, header_.delimiter, cells_);
   if (has_open_quote) return RowStart::kOpenQuote;
-  const bool too_short = has_fixed_widths() ? line.size() < extents_.back().end
-                                            : cells_.size() < header_.columns.size();
+  const bool too_short =
+      has_fixed_widths() ? line.size() < ends_.back() : cells_.size() < header_.columns.size();
   const bool may_go_on = too_short || (header_.script_column && header_.is_sacct());
   return may_go_on && !cells_.empty() && header_.could_hold(0, cells_[0].written) ? RowStart::kShort
                                                                                   : RowStart::kNone;
@@ -81,17 +78,12 @@ std::string RowSplitter::why_unfit(std::string_view text) {
 }
 
 bool RowSplitter::cut_by_widths(std::string_view text) {
-  const auto from = [text](std::size_t at) { return text.substr(std::min(at, text.size())); };
-  values_.clear();
-  for (const auto& [begin, end] : extents_) {
-    const bool overflows = end < text.size() && text[end] != ' ';
-    if (overflows) return false;
-    values_.push_back(from(begin).substr(0, end - begin));
-  }
+  if (!split_by_widths(text, ends_, cells_)) return false;
+  values_.resize(cells_.size());
+  std::ranges::transform(cells_, values_.begin(), &Cell::written);
   // A row may stop short of its last columns, but not before its submit time.
   const std::optional<std::size_t> submit = header_.column_of_role[kSubmitRole];
-  if (submit && from(extents_[*submit].begin).empty()) return false;
-  return trim(from(extents_.back().end)).empty();
+  return !submit || !values_[*submit].empty();
 }
 
 // The first line of "cat a | sort\n..." can have just as many cells as a row.

@@ -21,7 +21,7 @@ class RowSplitter {
 
   // Takes the columns' widths from the line of dashes under a header. False for any other line.
   bool read_ruler(std::string_view header_line, std::string_view line);
-  bool has_fixed_widths() const { return !extents_.empty(); }
+  bool has_fixed_widths() const { return !ends_.empty(); }
 
   // Whether a row that goes on in the next line could begin like this.
   RowStart could_begin_row(std::string_view line);
@@ -38,18 +38,14 @@ class RowSplitter {
   std::string why_unfit(std::string_view text);
 
  private:
-  struct ColumnExtent {
-    std::size_t begin = 0;
-    std::size_t end = 0;
-  };
-
   // These fill values_.
   bool cut_by_widths(std::string_view text);
   RowFit cut_at_delimiters(std::string_view text, const KnownValues* known);
   bool is_script_cut_at_pipe() const;
 
   JobHeader header_;
-  std::vector<ColumnExtent> extents_;
+  // Of the columns, if their widths are fixed.
+  std::vector<std::size_t> ends_;
   // One between each two delimiters.
   std::vector<Cell> cells_;
   // One for each column.

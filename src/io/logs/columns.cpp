@@ -8,6 +8,7 @@
 #include "kernels/base/error.hpp"
 #include "kernels/base/text.hpp"
 #include "kernels/records/delimited_record.hpp"
+#include "kernels/records/fixed_widths.hpp"
 #include "kernels/records/json_members.hpp"
 
 namespace rasmine::io {
@@ -19,13 +20,35 @@ constexpr std::size_t kMostNamesShown = 40;
 
 using CellTexts = std::vector<std::string>;
 
-CellTexts cells_of(std::string_view line, char delimiter) {
+// By fixed widths where there are any.
+struct CellBounds {
+  char delimiter = ',';
+  std::vector<std::size_t> ends{};
+};
+
+CellTexts cells_of(std::string_view line, const CellBounds& bounds) {
   std::vector<Cell> cells;
-  split_cells(line, {&delimiter, 1}, cells);
+  if (bounds.ends.empty()) {
+    split_cells(line, {&bounds.delimiter, 1}, cells);
+  } else {
+    split_by_widths(line, bounds.ends, cells);
+  }
   CellTexts row;
   std::string buffer;
   for (const Cell& cell : cells) row.emplace_back(cell.unquoted(buffer));
   return row;
+}
+
+// The ways in which the line at `top` could be a header.
+std::vector<CellBounds> possible_bounds(std::string_view delimiters,
+                                        std::span<const std::string_view> lines, std::size_t top) {
+  std::vector<CellBounds> ways;
+  for (const char delimiter : delimiters) ways.push_back({delimiter});
+  if (top + 1 < lines.size()) {
+    CellBounds ruled{.ends = column_ends_of_ruler(lines[top + 1])};
+    if (!ruled.ends.empty()) ways.push_back(std::move(ruled));
+  }
+  return ways;
 }
 
 std::string listed(CellTexts names) {
@@ -37,14 +60,15 @@ std::string listed(CellTexts names) {
 // One guess at where a table starts and how its cells are parted.
 class TableGuess {
  public:
-  TableGuess(const Profile& profile, char delimiter, CellTexts header,
+  TableGuess(const Profile& profile, CellBounds bounds, CellTexts header,
              std::span<const std::string_view> rows)
       : profile_(&profile),
-        delimiter_(delimiter),
+        bounds_(std::move(bounds)),
         header_(std::move(header)),
         width_(header_.size()) {
+    if (!bounds_.ends.empty()) rows = rows.subspan(1);
     for (const std::string_view row : rows.first(std::min(rows.size(), kSampleRows))) {
-      rows_.push_back(cells_of(row, delimiter));
+      rows_.push_back(cells_of(row, bounds_));
       if (header_.empty()) width_ = std::max(width_, rows_.back().size());
     }
     for (const bool required : {true, false}) {
@@ -54,6 +78,7 @@ class TableGuess {
     }
     settle_time();
     settle_end();
+    settle_lack_of_text();
   }
 
   bool has(LogField field) const { return columns_[field] != kNoColumn; }
@@ -82,7 +107,7 @@ class TableGuess {
       if (profile_->column_required[field] && columns_[field] == kNoColumn) return LogField(field);
     }
     if (!has(kTimeField)) return kTimeField;
-    return has_text() ? std::nullopt : std::optional(kMessageField);
+    return has_text() || needs_no_text_ ? std::nullopt : std::optional(kMessageField);
   }
 
   [[noreturn]] void refuse() const {
@@ -100,8 +125,9 @@ class TableGuess {
     }
     throw InputError(
         fmt::format("cannot tell which column holds the {0}; name it with --column {0}=NAME. "
-                    "The columns are {1}",
-                    kFieldNames[field], listed(header_)));
+                    "The columns are {1}{2}",
+                    kFieldNames[field], listed(header_),
+                    field == kMessageField ? ". If none does, give --column message=-" : ""));
   }
 
   // A spreadsheet's count of days cannot be told from seconds since a boot.
@@ -117,7 +143,13 @@ class TableGuess {
   }
 
   void describe(FileDetails& details) const {
-    details.delimiter = delimiter_;
+    details.delimiter = bounds_.delimiter;
+    details.column_ends = bounds_.ends;
+    details.lists_failures = lists_failures_;
+    if (lists_failures_) {
+      details.notices.emplace_back(
+          "the table has no message and no severity, so each row is read as a failure");
+    }
     details.header = header_;
     details.column_of_field.assign(columns_.begin(), columns_.end());
     if (header_.empty() || !profile_->header.empty()) return;
@@ -211,9 +243,53 @@ class TableGuess {
     if (std::ranges::all_of(rows_, is_no_time)) columns_[kEndField] = kNoColumn;
   }
 
+  // A table of faults may say only where and when. Sentences in a column that is not known are
+  // probably its messages, and the user must say so.
+  void settle_lack_of_text() {
+    if (has_text() || profile_->column_required[kMessageField]) return;
+    needs_no_text_ =
+        profile_->columns[kMessageField].empty() && !profile_->columns[kTimeField].empty();
+    const bool has_severity = has(kSeverityField) || has(kPriorityField);
+    if (!has(kLocationField) || (has(kJobField) && !has_severity)) return;
+    if (!needs_no_text_) {
+      columns_[kMessageField] = column_of_cause();
+      const bool has_sign = has(kMessageField) || has(kEndField) || has_severity ||
+                            std::cmp_equal(fields_found(), width_);
+      needs_no_text_ = has_sign && !has_unread_sentences();
+      if (!needs_no_text_) columns_[kMessageField] = kNoColumn;
+    }
+    const auto decides = [](const TaxonomyRule& rule) { return rule.fatal.has_value(); };
+    lists_failures_ =
+        needs_no_text_ && !has_severity && std::ranges::none_of(profile_->taxonomy.rules, decides);
+  }
+
+  int column_of_cause() const {
+    for (const char* name : {"reason", "cause", "rootcause", "fault", "faulttype", "failure",
+                             "failuretype", "errortype", "problem", "issue"}) {
+      const auto found = std::ranges::find(header_, name, column_key);
+      if (found != header_.end()) return static_cast<int>(found - header_.begin());
+    }
+    return has(kCategoryField) ? columns_[kCategoryField] : columns_[kFacilityField];
+  }
+
+  bool has_unread_sentences() const {
+    static const Pattern sentence(R"(\pL{2} +\pL{2})");
+    const bool has_cause =
+        has(kMessageField) && std::ranges::count(columns_, columns_[kMessageField]) == 1;
+    return !has_cause && std::ranges::any_of(rows_, [&](const CellTexts& row) {
+      for (int column = 0; column < std::ssize(row); ++column) {
+        if (std::ranges::count(columns_, column) == 0 && sentence.found_in(row[column]))
+          return true;
+      }
+      return false;
+    });
+  }
+
   const Profile* profile_;
   std::shared_ptr<const TimeReader> times_ = std::make_shared<TimeReader>(*profile_, FileDetails{});
-  char delimiter_;
+  CellBounds bounds_;
+  bool needs_no_text_ = false;
+  bool lists_failures_ = false;
   CellTexts header_;
   std::size_t width_;
   std::vector<CellTexts> rows_;
@@ -228,7 +304,7 @@ bool is_given_by_number(const Profile& profile) {
 // The delimiter that gives the rows the most cells.
 char commonest_delimiter(const Profile& profile, std::span<const std::string_view> lines) {
   return *std::ranges::max_element(profile.delimiters, {}, [&](char delimiter) {
-    return cells_of(lines[std::min(lines.size() / 2, kMostTitleLines)], delimiter).size();
+    return cells_of(lines[std::min(lines.size() / 2, kMostTitleLines)], {delimiter}).size();
   });
 }
 
@@ -239,9 +315,8 @@ bool find_columns(const Profile& profile, std::span<const std::string_view> line
   std::optional<TableGuess> best;
   std::size_t titles = 0;
   for (std::size_t top = 0; top < std::min(lines.size(), kMostTitleLines); ++top) {
-    for (const char delimiter : profile.delimiters) {
-      const TableGuess table(profile, delimiter, cells_of(lines[top], delimiter),
-                             lines.subspan(top + 1));
+    for (const CellBounds& bounds : possible_bounds(profile.delimiters, lines, top)) {
+      const TableGuess table(profile, bounds, cells_of(lines[top], bounds), lines.subspan(top + 1));
       if (table.plausibility() <= (best ? best->plausibility() : 0)) continue;
       best = table;
       titles = top;
@@ -249,7 +324,7 @@ bool find_columns(const Profile& profile, std::span<const std::string_view> line
   }
   const bool has_header = best && !best->missing() && !best->header_is_row();
   if (!has_header && (!profile.header.empty() || is_given_by_number(profile))) {
-    best.emplace(profile, commonest_delimiter(profile, lines), profile.header, lines);
+    best.emplace(profile, CellBounds{commonest_delimiter(profile, lines)}, profile.header, lines);
     titles = 0;
   }
   if (!best) return false;
@@ -262,9 +337,9 @@ bool find_columns(const Profile& profile, std::span<const std::string_view> line
 
 bool has_header_with(std::span<const std::string> keys, std::span<const std::string_view> lines) {
   if (keys.empty()) return false;
-  for (const std::string_view line : lines.first(std::min(lines.size(), kMostTitleLines))) {
-    for (const char delimiter : kUsualDelimiters) {
-      CellTexts names = cells_of(line, delimiter);
+  for (std::size_t top = 0; top < std::min(lines.size(), kMostTitleLines); ++top) {
+    for (const CellBounds& bounds : possible_bounds(kUsualDelimiters, lines, top)) {
+      CellTexts names = cells_of(lines[top], bounds);
       for (std::string& name : names) name = column_key(name);
       const auto is_there = [&](const std::string& key) { return std::ranges::count(names, key); };
       if (std::ranges::all_of(keys, is_there)) return true;
@@ -294,6 +369,7 @@ void check_json_keys(const Profile& profile, std::span<const std::string_view> l
   }
   if (keys.empty()) return;
   seen[kTimeField] |= seen[kDateField];
+  seen[kMessageField] |= profile.columns[kMessageField].empty();
   seen[kMessageField] |=
       !profile.column_required[kMessageField] && (seen[kEventIdField] || seen[kTaggedMessageField]);
   for (const LogField field : {kTimeField, kMessageField, kLocationField, kSeverityField}) {

@@ -14,7 +14,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Period, first, last)
 namespace rasmine::io {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FileDetails, carriage_returns, stream, delimiter,
-                                                header, column_of_field, titles, date_order, years,
+                                                column_ends, lists_failures, header,
+                                                column_of_field, titles, date_order, years,
                                                 yearless_days, second_passes, reached, notices,
                                                 users_fingerprint, json_document, host,
                                                 host_is_from_path)

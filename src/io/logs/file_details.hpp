@@ -24,6 +24,10 @@ struct FileDetails {
   bool host_is_from_path = false;
 
   char delimiter = ',';
+  // Where each column ends, in a table that has fixed widths in place of delimiters.
+  std::vector<std::size_t> column_ends;
+  // Each row is a failure, though no column says so.
+  bool lists_failures = false;
   std::vector<std::string> header;
   // For each field; empty unless the file is delimited.
   std::vector<int> column_of_field;

@@ -38,7 +38,9 @@ FirstLines::FirstLines(std::string_view text)
     text.remove_prefix(std::min(text.size(), line.size() + 1));
     line = scratch_.without_colours(scratch_.repaired(line));
     while (line.ends_with('\r')) line.remove_suffix(1);
-    if (!trim(line).empty() && (lines_.empty() || !continues_message(line))) lines_.push_back(line);
+    std::string_view bare = line;
+    if (!continues_message(bare)) take_host_prefix(bare);
+    if (!trim(line).empty() && (lines_.empty() || !continues_message(bare))) lines_.push_back(line);
   }
 }
 

@@ -10,6 +10,7 @@
 #include "kernels/base/text.hpp"
 #include "kernels/records/blanks.hpp"
 #include "kernels/records/delimited_record.hpp"
+#include "kernels/records/fixed_widths.hpp"
 #include "kernels/records/json_members.hpp"
 #include "kernels/records/syslog_line.hpp"
 
@@ -94,7 +95,10 @@ class SyslogLayout : public Layout {
 class DelimitedLayout : public Layout {
  public:
   explicit DelimitedLayout(const FileDetails& details)
-      : delimiter_(1, details.delimiter), columns_(details.column_of_field) {
+      : delimiter_(1, details.delimiter),
+        ends_(details.column_ends),
+        lists_failures_(details.lists_failures),
+        columns_(details.column_of_field) {
     columns_.resize(kFieldCount, kNoColumn);
     for (const std::string& name : details.header) header_.push_back(column_key(name));
     for (std::size_t field = 0; field < kFieldCount; ++field) {
@@ -106,7 +110,7 @@ class DelimitedLayout : public Layout {
   }
 
   const char* split(std::string_view line, FieldTexts& fields, RewrittenTexts& scratch) override {
-    split_cells(line, delimiter_, cells_);
+    cut(line);
     if (std::ssize(cells_) < fewest_cells_) return kTooFewFields;
     if (!header_.empty() && cells_.size() > header_.size()) join_spilled_message();
     for (std::size_t field = 0; field < kFieldCount; ++field) {
@@ -114,11 +118,16 @@ class DelimitedLayout : public Layout {
       const Cell& cell = cells_[columns_[field]];
       fields[field] = cell.quoted ? cell.unquoted(scratch.fresh()) : cell.text();
     }
+    if (lists_failures_) fields[kSeverityField] = "FAILURE";
+    if (!ends_.empty()) refuse_cut_name(fields[kLocationField]);
     return nullptr;
   }
 
   bool is_filler(std::string_view line) override {
-    split_cells(line, delimiter_, cells_);
+    if (const auto ruler = column_ends_of_ruler(line);
+        !ends_.empty() && !ruler.empty() && ruler != ends_)
+      throw InputError("a second header has other widths; give the parts as separate files");
+    cut(ends_.empty() ? trim(line) : line);
     std::vector<std::string> keys;
     for (const Cell& cell : cells_) keys.push_back(column_key(cell.text()));
     if (std::ranges::all_of(keys, &std::string::empty)) return true;
@@ -136,6 +145,21 @@ class DelimitedLayout : public Layout {
   }
 
  private:
+  void cut(std::string_view line) {
+    if (ends_.empty()) {
+      split_cells(line, delimiter_, cells_);
+    } else {
+      split_by_widths(line, ends_, cells_);
+    }
+  }
+
+  void refuse_cut_name(std::string_view name) const {
+    if (name.empty() || !is_cut_off(cells_[columns_[kLocationField]])) return;
+    throw InputError(
+        fmt::format("the node's name '{}' is cut off at its column's width; run sacctmgr with -P",
+                    abbreviated(name, 80)));
+  }
+
   // Surplus cells come from delimiters in a message that was not quoted.
   void join_spilled_message() {
     const int message = columns_[kMessageField];
@@ -153,6 +177,8 @@ class DelimitedLayout : public Layout {
   }
 
   std::string delimiter_;
+  std::vector<std::size_t> ends_;
+  bool lists_failures_;
   std::vector<int> columns_;
   std::vector<std::string> header_;
   int fewest_cells_ = 0;
@@ -186,6 +212,7 @@ class JsonLinesLayout : public Layout {
   }
 
   const char* split(std::string_view line, FieldTexts& fields, RewrittenTexts& scratch) override {
+    const std::string_view prefix = line.starts_with('{') ? "" : take_host_prefix(line);
     const JsonFault fault = members_.read(line);
     if (fault == JsonFault::kTooDeep) return "the JSON is nested more than 64 deep";
     if (fault != JsonFault::kNone) return "the line is not one JSON object";
@@ -204,10 +231,11 @@ class JsonLinesLayout : public Layout {
       if (!is_list || !read_byte_list(member.text, text)) text = member.text;
       fields[use.field] = trim(is_list || has_escapes ? scratch.repaired(text) : text);
     }
+    if (!prefix.empty() && names_no_host(fields[kLocationField])) fields[kLocationField] = prefix;
     return nullptr;
   }
 
-  bool is_filler(std::string_view line) override { return line == "[" || line == "]"; }
+  bool is_filler(std::string_view line) override { return trim(line) == "[" || trim(line) == "]"; }
 
  private:
   static constexpr int kUnused = 1 << 20;

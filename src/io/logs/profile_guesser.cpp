@@ -18,6 +18,9 @@ namespace {
   if (Pattern(R"(^(?:<\d>)?\[ *\d+\.\d{6}\])").found_in(line)) {
     throw InputError("these stamps count from a boot, and give no date; use 'dmesg -T'");
   }
+  if (Pattern(R"(^ *\S+ .{15} \d{4}-\d\d-\d\dT[\d:]{8} +(?:Unknown|\d{4}-\S+) )").found_in(line)) {
+    throw InputError("these columns have no header; if sacctmgr printed them, run it with -P");
+  }
   if (Pattern(R"(^\[\d+\] )").found_in(line)) {
     throw InputError(
         "these stamps give no date; if this is Slurm's log, its LogTimeFormat must not be clock");

@@ -37,7 +37,7 @@ class ProfileParser : public LogParser {
         times_(*profile_, details, std::move(observer)),
         ends_(*profile_, details),
         expands_lists_(profile_->host_lists && classifier_ != nullptr),
-        has_quotes_(profile_->layout == LayoutKind::kDelimited),
+        has_quotes_(profile_->layout == LayoutKind::kDelimited && details.column_ends.empty()),
         // The syslog layout does this itself.
         unwraps_(profile_->syslog_messages && profile_->layout != LayoutKind::kSyslog),
         derives_fields_(!profile_->extractions.empty() || !profile_->default_facility.empty() ||
@@ -247,7 +247,7 @@ class ProfileParser : public LogParser {
     const std::string_view text = trim(line);
     if (profile_->host_line && !details_.host_is_from_path) refuse_other_host(text);
     if (text.empty() || std::ranges::find(details_.titles, text) != details_.titles.end() ||
-        layout_->is_filler(text) || (profile_->skip && profile_->skip->found_in(text))) {
+        layout_->is_filler(line) || (profile_->skip && profile_->skip->found_in(text))) {
       ++counts_.skipped;
     } else {
       sink_->rejected({counts_.physical_lines, line, fault});

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "kernels/nodes/node_names.hpp"
 #include "kernels/records/blanks.hpp"
 #include "kernels/records/time_stamp.hpp"
 
@@ -27,6 +28,34 @@ std::string_view take_severity(std::string_view& text) {
   if (priority < 0) return {};
   text.remove_prefix(close + 1);
   return kSeverities[priority % 8];
+}
+
+// "kern.err", as BusyBox and many templates of rsyslog write the priority. It may be in brackets,
+// or end in a colon or its number.
+std::string_view take_priority_word(std::string_view& text) {
+  constexpr std::string_view kFacilities[] = {"kern",     "user", "mail", "daemon", "auth",
+                                              "syslog",   "lpr",  "news", "uucp",   "cron",
+                                              "authpriv", "ftp",  "ntp",  "audit",  "security"};
+  constexpr std::pair<std::string_view, int> kLevels[] = {
+      {"emerg", 0},   {"panic", 0}, {"alert", 1},  {"crit", 2}, {"err", 3},  {"error", 3},
+      {"warning", 4}, {"warn", 4},  {"notice", 5}, {"info", 6}, {"debug", 7}};
+  constexpr std::size_t kFurthestDot = 10;
+  std::string_view rest = trim_front(text);
+  std::size_t dot = rest.starts_with('<') || rest.starts_with('[') ? 1 : 0;
+  const std::size_t begin = dot;
+  while (dot < std::min(rest.size(), kFurthestDot) && rest[dot] >= 'a') ++dot;
+  if (rest.substr(begin, dot - begin) == "local" && dot < rest.size()) ++dot;
+  if (dot == begin || dot >= rest.size() || rest[dot] != '.') return {};
+  const std::string_view facility = rest.substr(begin, dot - begin);
+  if (!facility.starts_with("local") && std::ranges::count(kFacilities, facility) == 0) return {};
+  rest.remove_prefix(dot + 1);
+  const std::string_view word = take_word(rest);
+  for (const auto& [name, level] : kLevels) {
+    if (name != word.substr(0, word.find_first_of(":<>]"))) continue;
+    text = rest;
+    return kSeverities[level];
+  }
+  return {};
 }
 
 bool continues_time(std::string_view word, bool has_year) {
@@ -98,6 +127,15 @@ bool take_printk_tag(std::string_view& message) {
   return true;
 }
 
+// Slurm's daemons stamp what they write to the journal, from version 25.05 on.
+void take_slurm_stamp(std::string_view& message) {
+  constexpr std::size_t kLongestStamp = 64;
+  if (!message.starts_with('[')) return;
+  const std::size_t close = message.substr(0, kLongestStamp).find(']');
+  if (close != message.npos && std::ranges::count(message.substr(0, close), ':') >= 2)
+    message = trim_front(message.substr(close + 1));
+}
+
 TaggedMessage tidy(std::string_view program, std::string_view message) {
   program.remove_prefix(program.rfind('/') + 1);
   return {program, unwrapped(program, trim(message))};
@@ -115,18 +153,45 @@ SyslogLine split_rfc5424(std::string_view text, std::string_view severity) {
   return {time, host, severity, tidy(program, text)};
 }
 
-}  // namespace
-
-std::optional<SyslogLine> split_syslog_line(std::string_view line) {
+std::optional<SyslogLine> split_bare_line(std::string_view line) {
   line = trim_front(line);
-  const std::string_view severity = take_severity(line);
+  std::string_view severity = take_severity(line);
   if (!severity.empty() && line.starts_with("1 ")) return split_rfc5424(line.substr(2), severity);
+  const auto pass_priority = [&](std::string_view& text) {
+    if (const std::string_view named = take_priority_word(text); !named.empty()) severity = named;
+  };
+  pass_priority(line);
   const std::string_view time = take_time(line);
+  pass_priority(line);
   std::string_view after_host = line;
   const std::string_view host = take_word(after_host);
   if (time.empty() || host.empty()) return std::nullopt;
   const bool is_tag = host.ends_with(':') && !host.ends_with("::");
+  if (!is_tag) pass_priority(after_host);
   return SyslogLine{time, is_tag ? "" : host, severity, split_tag(is_tag ? line : after_host)};
+}
+
+}  // namespace
+
+std::string_view take_host_prefix(std::string_view& line) {
+  std::string_view rest = line;
+  std::string_view host = take_word(rest);
+  if (host.size() < 2 || !host.ends_with(':')) return {};
+  host.remove_suffix(1);
+  if (!nodes::is_host_name(host)) return {};
+  line = rest.substr(std::min<std::size_t>(rest.size(), 1));
+  return host;
+}
+
+std::optional<SyslogLine> split_syslog_line(std::string_view line) {
+  std::optional<SyslogLine> parts = split_bare_line(line);
+  // A prefix has a colon, and so was taken for the time.
+  if (!parts || !parts->time.ends_with(':')) return parts;
+  const std::string_view prefix = take_host_prefix(line);
+  if (prefix.empty()) return parts;
+  parts = continues_message(line) ? std::nullopt : split_bare_line(line);
+  if (parts && names_no_host(parts->host)) parts->host = prefix;
+  return parts;
 }
 
 TaggedMessage split_tag(std::string_view text) {
@@ -150,6 +215,7 @@ std::string_view unwrapped(std::string_view program, std::string_view message) {
       message = trim(rest.substr(kTimes.size()));
     }
   }
+  if (program.starts_with("slurm")) take_slurm_stamp(message);
   if (program != "kernel") return message;
   // A serial or network console may keep the level, as in "<0>[  12.345678]".
   take_severity(message);

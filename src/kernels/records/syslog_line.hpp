@@ -18,14 +18,23 @@ struct SyslogLine {
   TaggedMessage content;
 };
 
-// Reads RFC 3164 with or without its priority and with any time stamp, and RFC 5424.
+// Cuts off the "cn01: " that pdsh and clush put before a line, and returns the host.
+std::string_view take_host_prefix(std::string_view& line);
+
+// Only then does such a prefix stand for the line's own host, since it may name a log server.
+inline bool names_no_host(std::string_view host) {
+  return host.empty() || host == "localhost" || host.starts_with("localhost.");
+}
+
+// Reads RFC 3164 with or without its priority and with any time stamp, and RFC 5424. Either may
+// have a host's prefix.
 std::optional<SyslogLine> split_syslog_line(std::string_view line);
 
 // Splits "sshd[42]: text". The program loses its folder, and the message is unwrapped.
 TaggedMessage split_tag(std::string_view text);
 
-// Without rsyslog's "message repeated 4 times: [...]" around it, and for the kernel without the
-// uptime and the caller before it.
+// Without rsyslog's "message repeated 4 times: [...]" around it, for the kernel without the
+// uptime and the caller before it, and for Slurm without its own time stamp.
 std::string_view unwrapped(std::string_view program, std::string_view message);
 
 // journalctl and dmesg indent the later lines of a message by the width of its stamp, or more.
