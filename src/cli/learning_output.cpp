@@ -67,9 +67,12 @@ void print_verdict(const predict::Validation& validation) {
   const std::string figures = fmt::format("F1 {} against {} for {}{}", fixed(rates.at(best).f1),
                                           fixed(rates.at(baseline).f1), baseline,
                                           validation.own_outages ? ", on own outages" : "");
-  if (validation.clearly_beats_baselines) {
+  const double gain = rates.at(best).f1 - rates.at(baseline).f1;
+  if (validation.beats_baselines) {
     fmt::print("The best predictor, {}, beats the baselines: {}.\n", best, figures);
-  } else if (validation.beats_baselines) {
+  } else if (std::abs(gain) < kScoreMargin) {
+    fmt::print("The best predictor, {}, does about the same as a baseline: {}.\n", best, figures);
+  } else if (gain > 0) {
     fmt::print("The best predictor, {}, is ahead of the baselines, but within noise: {}.\n", best,
                figures);
   } else {
@@ -209,9 +212,9 @@ void print(const predict::MinedRules& mined) {
   fmt::print("{} rules from {} {} ({})\n", rules.size(), format_count(mined.incidents), targets,
              describe_task(mined));
   fmt::print(
-      "The rule-generation window is {}. {} of {} have no rule's body in it, and {} no event at "
-      "all.\n",
-      duration(mined.rule_window_seconds), percent(mined.no_rule_share.value_or(1)), targets,
+      "The rule-generation window is {}. On this log the rules warn of {} of {}, and {} have no "
+      "event at all in that window.\n",
+      duration(mined.rule_window_seconds), percent(mined.training_recall()), targets,
       percent(mined.no_precursor_share));
   Table table({"confidence", "support", "lift", "in event-sets", "rule"});
   for (const ShownRule& rule : rules.first(std::min(rules.size(), kRowsShown))) {

@@ -200,6 +200,21 @@ def test_anonymize_leaves_no_name_in_the_file(rasmine, hostile_log, hostile_jobs
         assert alias in show(tmp_path)
 
 
+def test_an_anonymous_page_lacks_nothing_but_names(rasmine, simulated, hostile_jobs, tmp_path, show,
+                                                   browser):
+    def numbers_drawn():
+        return text_of(browser, "td.number"), browser.execute_script(
+            "return document.querySelectorAll('figure, svg *').length")
+
+    for store in [simulated, hostile_jobs / "run"]:
+        rasmine("report", store, "-o", tmp_path / "report.html")
+        show(tmp_path)
+        plain = numbers_drawn()
+        rasmine("report", store, "-o", tmp_path / "report.html", "--anonymize")
+        assert "hidden" not in show(tmp_path)
+        assert numbers_drawn() == plain
+
+
 @pytest.mark.parametrize("severity, headline", [("INFO", "no failures"), ("FATAL", "one failure")])
 def test_a_log_with_nothing_to_predict(rasmine, tmp_path, show, severity, headline):
     log = write_csv_log(tmp_path / "log.csv", [(0, "n1", severity, "hello")])
@@ -302,7 +317,7 @@ def test_a_longer_month_at_the_same_rate_is_no_worse(rasmine, quarter, show, bro
     rasmine("report", quarter, "--since", "2025-02-01", "--until", "2025-03-01",
             "-o", tmp_path / "report.html")
     show(tmp_path)
-    assert cards_of(browser)["Outages"] == ("35", "similar Before: 39 Whole log: 166")
+    assert cards_of(browser)["Outages"] == ("35", "about the same Before: 39 Whole log: 166")
 
 
 def test_times_are_in_the_display_zone(rasmine, quarter, show, tmp_path):

@@ -120,6 +120,13 @@ void print_advice(const jobs::AdviceScores& advice) {
                table);
 }
 
+void print_gain(const stages::ModelGain& gain) {
+  fmt::print("Against last-outcome, the S1 of {} is {:+.3f}", name_of(gain.model), gain.s1);
+  if (!gain.s1_interval) return fmt::print(", on too few windows to judge.\n");
+  fmt::print(" (95%: {:+.3f} to {:+.3f}), which is {}.\n", gain.s1_interval->front(),
+             gain.s1_interval->back(), name_of(gain.standing));
+}
+
 void print_models(const stages::JobEvaluation& evaluation) {
   Table table({"model", "accuracy", "specificity", "sensitivity", "S1", "S2", "precision", "F1",
                "AUC", "avg. precision"});
@@ -158,6 +165,7 @@ void print(const stages::JobEvaluation& evaluation) {
   }
   if (evaluation.advice) print_advice(*evaluation.advice);
   print_models(evaluation);
+  if (evaluation.over_baseline) print_gain(*evaluation.over_baseline);
 }
 
 void print(const stages::LimitEvaluations& limits) {

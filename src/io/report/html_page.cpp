@@ -1,13 +1,12 @@
 #include "io/report/html_page.hpp"
 
-#include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "io/files/embedded_files.hpp"
+#include "kernels/base/fields.hpp"
 
 namespace rasmine::io {
 namespace {
@@ -21,11 +20,11 @@ std::string escaped(const std::string& text) {
                              {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
 }
 
-std::string render_verdict(const Verdict& verdict, bool says_simulated) {
+std::string render_verdict(const Verdict& verdict, bool says_simulated, bool anonymous) {
+  const auto shown = [&](const Phrase& phrase) { return escaped(phrase.text(anonymous)); };
   std::string page = fmt::format(
       "<article id=\"{}\">\n<p class=\"kicker\">{}</p>\n<h1>{}</h1>\n<p class=\"source\">{}</p>\n",
-      escaped(verdict.id), escaped(verdict.title), escaped(verdict.headline),
-      escaped(verdict.source));
+      shown(verdict.id), shown(verdict.title), shown(verdict.headline), shown(verdict.source));
   if (says_simulated) {
     page +=
         "<p class=\"simulated\"><b>Simulated data.</b> This report is made from simulated input "
@@ -34,15 +33,16 @@ std::string render_verdict(const Verdict& verdict, bool says_simulated) {
   page += "<div class=\"verdict\">\n";
   for (const Answer& answer : verdict.answers) {
     const std::string trend =
-        answer.trend.empty() ? ""
-                             : fmt::format("<em class=\"{0}\">{0}</em>", escaped(answer.trend));
-    page += fmt::format("<div class=\"answer\"><h3>{}</h3><strong>{}</strong><p>{}{}</p></div>\n",
-                        escaped(answer.question), escaped(answer.answer), trend,
-                        escaped(answer.explanation));
+        answer.trend ? fmt::format("<em data-trend=\"{0}\">{0}</em>", name_of(*answer.trend)) : "";
+    page +=
+        fmt::format("<div class=\"answer\"><h3>{}</h3><strong>{}</strong><p>{}{}</p></div>\n",
+                    shown(answer.question), shown(answer.answer), trend, shown(answer.explanation));
   }
   page += "</div>\n";
   if (!verdict.caveats.empty()) {
-    page += "<p class=\"caveats\">" + escaped(absl::StrJoin(verdict.caveats, " ")) + "</p>\n";
+    Phrase all;
+    for (const Phrase& caveat : verdict.caveats) all += only_if(!all.empty(), " ") + caveat;
+    page += "<p class=\"caveats\">" + shown(all) + "</p>\n";
   }
   return page + "</article>\n";
 }
@@ -60,20 +60,19 @@ std::string joined_scripts() {
 
 }  // namespace
 
-std::string render_report(std::span<const Verdict> verdicts, const nlohmann::ordered_json& data) {
+std::string render_report(std::span<const Verdict> verdicts, const nlohmann::ordered_json& data,
+                          bool anonymous) {
   std::string parts;
   const bool simulated = std::ranges::any_of(verdicts, &Verdict::simulated);
   for (const Verdict& verdict : verdicts) {
-    parts += render_verdict(verdict, simulated && parts.empty());
+    parts += render_verdict(verdict, simulated && parts.empty(), anonymous);
   }
-  const std::string title = verdicts[0].title + (simulated ? " (simulated data)" : "");
-  // With no '<' in it, the data can neither close its element nor open a comment.
-  const std::string json = absl::StrReplaceAll(
-      data.dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace),
-      {{"<", "\\u003c"}});
+  const std::string title =
+      verdicts[0].title.text(anonymous) + (simulated ? " (simulated data)" : "");
   return fmt::format(fmt::runtime(asset("page.html")), fmt::arg("title", escaped(title)),
                      fmt::arg("style", asset("page.css")), fmt::arg("parts", parts),
-                     fmt::arg("data", json), fmt::arg("script", joined_scripts()));
+                     fmt::arg("data", page_data(data, anonymous)),
+                     fmt::arg("script", joined_scripts()));
 }
 
 }  // namespace rasmine::io

@@ -1,39 +1,44 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "io/report/page_data.hpp"
+#include "kernels/base/comparison.hpp"
+
 namespace rasmine::io {
 
 struct Answer {
-  std::string question;
+  Phrase question;
   // A few words.
-  std::string answer;
-  std::string explanation;
-  // "better" or "worse" than before, or nothing.
-  std::string trend{};
+  Phrase answer;
+  Phrase explanation;
+  // Against the period before.
+  std::optional<Standing> trend{};
 };
 
 // The top of one part of the report. It is plain HTML, so it can be read where scripts are off.
 struct Verdict {
   // The key of this part's figures in the page's data.
-  std::string id;
-  std::string title;
-  std::string headline;
-  std::string source;
+  Phrase id;
+  Phrase title;
+  Phrase headline;
+  Phrase source;
   bool simulated = false;
   std::vector<Answer> answers;
   // What a reader must know before trusting the answers.
-  std::vector<std::string> caveats{};
+  std::vector<Phrase> caveats{};
 };
 
 // For begins_like: the page of any release.
 inline constexpr const char* kReportMark =
     R"((?s)<!DOCTYPE html>.*<link rel="icon" href="data:,">\n<title>\w+ failure report)";
 
-// One self-contained page. All text, in `data` too, is escaped.
-std::string render_report(std::span<const Verdict> verdicts, const nlohmann::ordered_json& data);
+// One self-contained page. All text, in `data` too, is escaped. This is the one place that
+// chooses between the two forms of a phrase, and page_data says what becomes of other text.
+std::string render_report(std::span<const Verdict> verdicts, const nlohmann::ordered_json& data,
+                          bool anonymous);
 
 }  // namespace rasmine::io

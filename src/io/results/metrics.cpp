@@ -28,9 +28,8 @@ void Metrics::sample(Labels labels, double value) {
   text_ += family_;
   char separator = '{';
   for (const auto& [label, text] : labels) {
-    text_ += fmt::format(
-        "{}{}=\"{}\"", std::exchange(separator, ','), label,
-        absl::StrReplaceAll(to_utf8(text), {{"\\", "\\\\"}, {"\"", "\\\""}, {"\n", "\\n"}}));
+    text_ += fmt::format("{}{}=\"{}\"", std::exchange(separator, ','), label,
+                         absl::StrReplaceAll(printable(text), {{"\\", "\\\\"}, {"\"", "\\\""}}));
   }
   text_ += fmt::format("{} {}\n", labels.size() == 0 ? "" : "}", value);
 }

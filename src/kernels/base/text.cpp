@@ -31,6 +31,20 @@ std::size_t character_length(std::string_view text) {
   return overlong || no_character ? 0 : length;
 }
 
+// Of one valid character.
+std::uint32_t code_point(std::string_view character) {
+  const auto lead = static_cast<unsigned char>(character[0]);
+  std::uint32_t code = character.size() == 1 ? lead : lead & (0x7FU >> character.size());
+  for (const char byte : character.substr(1)) code = code << 6 | (byte & 0x3F);
+  return code;
+}
+
+// Beyond Latin-1: those that change the direction of text, and the separators of lines.
+bool steers_layout(std::uint32_t code) {
+  return code == 0x061C || code == 0x200E || code == 0x200F || (code >= 0x2028 && code <= 0x202E) ||
+         (code >= 0x2066 && code <= 0x206F);
+}
+
 }  // namespace
 
 bool is_utf8(std::string_view text) {
@@ -69,14 +83,17 @@ std::string to_utf8(std::string_view text) {
 std::string printable(std::string_view text, std::string_view kept) {
   const std::string valid = to_utf8(text);
   std::string out;
-  for (std::size_t i = 0; i < valid.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(valid[i]);
-    if (byte == 0xC2 && static_cast<unsigned char>(valid[i + 1]) < 0xA0) {
-      out += fmt::format("\\x{:02x}", static_cast<unsigned char>(valid[++i]));
-    } else if ((byte < 0x20 || byte == 0x7F) && kept.find(valid[i]) == std::string_view::npos) {
-      out += fmt::format("\\x{:02x}", byte);
+  for (std::string_view rest = valid; !rest.empty();) {
+    const std::string_view character = rest.substr(0, character_length(rest));
+    rest.remove_prefix(character.size());
+    const std::uint32_t code = code_point(character);
+    const bool is_control = code < 0x20 || (code >= 0x7F && code < 0xA0);
+    if (is_control && kept.find(character) == std::string_view::npos) {
+      out += fmt::format("\\x{:02x}", code);
+    } else if (steers_layout(code)) {
+      out += fmt::format("\\u{:04x}", code);
     } else {
-      out += valid[i];
+      out += character;
     }
   }
   return out;

@@ -68,8 +68,12 @@ CurrentList describe_list(const Machine& machine, const CutLists& lists, std::ui
         lists.has_model
             ? entry.score
             : counted_hazard(machine, list.ranked_by == kMostFailures ? entry.score : 0);
-    list.nodes.push_back({entry.node, probability_of(hazard), entry.reasons,
-                          entry.service != Service::kUpOrUnknown});
+    list.nodes.push_back(
+        {entry.node, probability_of(hazard), {}, entry.service != Service::kUpOrUnknown});
+    for (const Phrase& reason : entry.reasons) {
+      list.nodes.back().reasons.push_back(reason.text());
+      list.nodes.back().anonymous_reasons.push_back(reason.text(true));
+    }
     (nodes::is_plain_host_name(entry.node) ? names : list.not_in_host_list).push_back(entry.node);
   }
   list.host_list = nodes::fold_host_list(names);

@@ -1,7 +1,6 @@
 #include "kernels/ranking/reasons.hpp"
 
 #include <absl/time/time.h>
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
@@ -21,12 +20,12 @@ class Explainer {
   Explainer(const Machine& machine, const History& history)
       : machine_(machine), history_(history), now_(machine.calendar.now()) {}
 
-  std::string outages() const;
-  std::string errors(std::uint32_t channel) const;
-  std::string victims() const;
-  std::string neighbours(std::size_t level, Micros half_life) const;
+  Phrase outages() const;
+  Phrase errors(std::uint32_t channel) const;
+  Phrase victims() const;
+  Phrase neighbours(std::size_t level, Micros half_life) const;
   // "4 March", with the year unless it is the list's.
-  std::string date(Micros time) const;
+  Phrase date(Micros time) const;
 
  private:
   const Machine& machine_;
@@ -34,16 +33,16 @@ class Explainer {
   Micros now_;
 };
 
-std::string Explainer::date(Micros time) const {
+Phrase Explainer::date(Micros time) const {
   const auto format = [](const char* form, Micros when) {
     return absl::FormatTime(form, absl::FromUnixMicros(when), absl::UTCTimeZone());
   };
   const std::string text =
       format(format("%Y", time) == format("%Y", now_) ? "%d %B" : "%d %B %Y", time);
-  return text.substr(text[0] == '0' ? 1 : 0);
+  return Phrase::own(text.substr(text[0] == '0' ? 1 : 0));
 }
 
-std::string Explainer::outages() const {
+Phrase Explainer::outages() const {
   std::vector<const Downtime*> own;
   std::map<std::uint32_t, std::uint64_t> causes;
   std::uint64_t recent = 0;
@@ -57,26 +56,27 @@ std::string Explainer::outages() const {
       std::ranges::max_element(causes, {}, [](const auto& one) { return one.second; });
   const std::string cause = abbreviated(machine_.channels.causes[usual->first], kLongestQuote);
   const bool has_one_cause = causes.size() == 1 && !cause.empty();
-  std::string text = counted(own.size(), has_one_cause ? cause + " outage" : "outage");
+  Phrase text =
+      say_count(own.size(), has_one_cause ? Phrase(cause + " outage", "outage") : "outage");
   if (causes.size() > 1 && usual->second > 1 && !cause.empty()) {
-    text += fmt::format(" ({} {})", format_count(usual->second), cause);
+    text += say(" ({} {})", usual->second, Phrase(cause, "of one cause"));
   }
   const Downtime& last = *own.back();
   if (own.size() > 1) {
-    text += " in " + counted((now_ - own[0]->start + kDay - 1) / kDay, "day");
-    if (recent > 1 && recent < own.size()) text += fmt::format(", {} in the last 28", recent);
+    text += " in " + say_count((now_ - own[0]->start + kDay - 1) / kDay, "day");
+    if (recent > 1 && recent < own.size()) text += say(", {} in the last 28", recent);
     text += ", the last";
   }
   text += " on " + date(last.start);
   if (last.end == kNever) return text;
   const Micros length = last.end - last.start;
   return text + " for " +
-         (length < 2 * kHour  ? counted((length + kMinute / 2) / kMinute, "minute")
-          : length < 2 * kDay ? counted((length + kHour / 2) / kHour, "hour")
-                              : counted((length + kDay / 2) / kDay, "day"));
+         (length < 2 * kHour  ? say_count((length + kMinute / 2) / kMinute, "minute")
+          : length < 2 * kDay ? say_count((length + kHour / 2) / kHour, "hour")
+                              : say_count((length + kDay / 2) / kDay, "day"));
 }
 
-std::string Explainer::errors(std::uint32_t channel) const {
+Phrase Explainer::errors(std::uint32_t channel) const {
   Micros spent_until = kLongAgo;
   for (const Downtime& downtime : history_.downtimes) {
     if (downtime.is_own_at(now_)) spent_until = downtime.start;
@@ -93,16 +93,17 @@ std::string Explainer::errors(std::uint32_t channel) const {
   }
   const auto usual =
       std::ranges::max_element(kinds, {}, [](const auto& one) { return one.second; });
-  const std::string kind = abbreviated(machine_.channels.kinds[usual->first], kLongestQuote);
-  const std::string what =
-      kinds.size() == 1 ? fmt::format("{} of \"{}\"", counted(records, "record"), kind)
-                        : fmt::format("{} of {} types, most often \"{}\",",
-                                      counted(records, "non-fatal record"), kinds.size(), kind);
+  const std::string kind =
+      '"' + abbreviated(machine_.channels.kinds[usual->first], kLongestQuote) + '"';
+  const Phrase what = kinds.size() == 1
+                          ? say("{} of {}", say_count(records, "record"), Phrase(kind, "one type"))
+                          : say("{} of {} types{}", say_count(records, "non-fatal record"),
+                                kinds.size(), Phrase(", most often " + kind + ",", ""));
   if (date(period.first) == date(period.last)) return what + " on " + date(period.last);
-  return fmt::format("{} since {}, the last on {}", what, date(period.first), date(period.last));
+  return say("{} since {}, the last on {}", what, date(period.first), date(period.last));
 }
 
-std::string Explainer::victims() const {
+Phrase Explainer::victims() const {
   std::uint64_t jobs = 0;
   std::int64_t node_seconds = 0;
   for (const LostJob& job : history_.lost_jobs) {
@@ -110,12 +111,12 @@ std::string Explainer::victims() const {
     ++jobs;
     node_seconds += job.node_seconds;
   }
-  return fmt::format("its outages killed {} and lost {}", counted(jobs, "job"),
-                     counted((node_seconds + 1800) / 3600, "node-hour"));
+  return say("its outages killed {} and lost {}", say_count(jobs, "job"),
+             say_count((node_seconds + 1800) / 3600, "node-hour"));
 }
 
 // Counts over two half-lives, or from further back if that finds none.
-std::string Explainer::neighbours(std::size_t level, Micros half_life) const {
+Phrase Explainer::neighbours(std::size_t level, Micros half_life) const {
   const Calendar& calendar = machine_.calendar;
   const NodePlace& place = history_.places[level];
   for (Micros period = 2 * half_life;; period *= 2) {
@@ -129,9 +130,10 @@ std::string Explainer::neighbours(std::size_t level, Micros half_life) const {
       outages -= downtime.is_own_at(now_) && downtime.start >= since;
     }
     if (outages <= 0 && first > 0) continue;
-    return fmt::format("{} on other nodes of {} {} since {}", counted(outages, "outage"),
-                       machine_.channels.levels[level], abbreviated(place.name, kLongestQuote),
-                       date(since));
+    const std::string where =
+        machine_.channels.levels[level] + ' ' + abbreviated(place.name, kLongestQuote);
+    return say("{} on other nodes {} since {}", say_count(outages, "outage"),
+               Phrase("of " + where, "near it"), date(since));
   }
 }
 
@@ -143,8 +145,8 @@ std::uint32_t subject_of(const Channels& channels, std::uint32_t channel) {
 
 }  // namespace
 
-std::vector<std::string> reasons_for_risk(const Machine& machine, const History& history,
-                                          const NodeState& state, const HazardModel& model) {
+std::vector<Phrase> reasons_for_risk(const Machine& machine, const History& history,
+                                     const NodeState& state, const HazardModel& model) {
   const Channels& channels = machine.channels;
   std::map<std::uint32_t, Faded> hazards;
   state.for_each_feature([&](std::uint32_t channel, Faded value) {
@@ -158,12 +160,12 @@ std::vector<std::string> reasons_for_risk(const Machine& machine, const History&
   std::ranges::sort(subjects);
 
   const Explainer explain(machine, history);
-  std::vector<std::string> reasons;
+  std::vector<Phrase> reasons;
   for (const auto& [negated, subject] : subjects) {
     const bool is_slight = negated > kLeastWeightOfReason * subjects[0].first;
     // An operator wants to hear of a node's own outages, whatever they weigh.
     if (reasons.size() == kMostReasons || (is_slight && subject != kOwnOutages)) continue;
-    std::string reason;
+    Phrase reason;
     if (subject == kOwnOutages) {
       reason = explain.outages();
     } else if (subject == kVictims) {
@@ -183,13 +185,13 @@ std::vector<std::string> reasons_for_risk(const Machine& machine, const History&
   return reasons;
 }
 
-std::string reason_for_count(const Machine& machine, const History& history, Ranker baseline,
-                             Merit merit) {
+Phrase reason_for_count(const Machine& machine, const History& history, Ranker baseline,
+                        Merit merit) {
   const Explainer explain(machine, history);
   if (baseline != kRecentErrors) return explain.outages();
-  return fmt::format("{} in 28 days, the last on {}",
-                     counted(static_cast<std::uint64_t>(merit.score), "non-fatal record"),
-                     explain.date(merit.latest));
+  return say("{} in 28 days, the last on {}",
+             say_count(static_cast<std::uint64_t>(merit.score), "non-fatal record"),
+             explain.date(merit.latest));
 }
 
 }  // namespace rasmine::ranking

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
+#include "kernels/base/phrase.hpp"
 #include "kernels/ranking/baselines.hpp"
 #include "kernels/ranking/hazard_model.hpp"
 
@@ -10,10 +10,10 @@
 namespace rasmine::ranking {
 
 // One to four, the weightiest first. `state` is at the last step, and gives the node some risk.
-std::vector<std::string> reasons_for_risk(const Machine& machine, const History& history,
-                                          const NodeState& state, const HazardModel& model);
+std::vector<Phrase> reasons_for_risk(const Machine& machine, const History& history,
+                                     const NodeState& state, const HazardModel& model);
 
-std::string reason_for_count(const Machine& machine, const History& history, Ranker baseline,
-                             Merit merit);
+Phrase reason_for_count(const Machine& machine, const History& history, Ranker baseline,
+                        Merit merit);
 
 }  // namespace rasmine::ranking

@@ -18,7 +18,9 @@ struct ListedNode {
   std::vector<std::string> reasons;
   // The log has it down or drained, and shows no return.
   bool down = false;
-  RASMINE_FIELDS(node, probability, reasons, down)
+  // With no name of a place, a type or a cause.
+  std::vector<std::string> anonymous_reasons{};
+  RASMINE_FIELDS(node, probability, reasons, down, anonymous_reasons)
 };
 
 // `risk` less a baseline, with 95% intervals.

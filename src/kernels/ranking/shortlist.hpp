@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/base/fields.hpp"
+#include "kernels/base/phrase.hpp"
 #include "kernels/base/shortlist.hpp"
 #include "kernels/ranking/baselines.hpp"
 
@@ -21,7 +22,7 @@ struct Entry {
   std::int64_t lost_node_seconds = 0;
   // At the time of the list.
   Service service = Service::kUpOrUnknown;
-  std::vector<std::string> reasons{};
+  std::vector<Phrase> reasons{};
 
   Merit merit() const { return {score, latest}; }
   bool operator==(const Entry&) const = default;

@@ -1,18 +1,16 @@
 #include "kernels/ranking/track_record.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
-#include "kernels/base/text.hpp"
+#include "kernels/base/comparison.hpp"
 #include "kernels/predict/scoring/scores.hpp"
 
 namespace rasmine::ranking {
 namespace {
 
 constexpr std::array kCalibrationEdges{0.0, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0};
-// Resampling fewer cuts than this says little of how they vary.
-constexpr std::size_t kFewestCutsToCompare = 5;
+// The least difference in hits that matters, as a share of the baseline's.
+constexpr double kHitMargin = 0.1;
 
 double hours_of(std::int64_t seconds) {
   return static_cast<double>(seconds) / 3600;
@@ -65,27 +63,31 @@ std::vector<CalibrationBin> check_calibration(std::span<const CutLists> cuts) {
   return bins;
 }
 
-std::string verdict_on(const TrackRecord& record) {
-  const RankerScore& risk = record.rankers[kRisk].second;
-  if (record.cuts == 0) return "The log is too short for a track record.";
-  if (risk.failing == 0) return "No node failed by itself after any of the cuts.";
-  const auto best = std::ranges::max_element(record.rankers.begin() + 1, record.rankers.end(), {},
-                                             [](const auto& one) { return one.second.hits; });
-  const auto& [name, score] = *best;
-  if (score.hits > risk.hits) {
-    return fmt::format("The baseline {} has done better than risk on this log: {} against {}.",
-                       name, counted(score.hits, "hit"), format_count(risk.hits));
-  }
-  const bool is_clear =
-      std::all_of(record.rankers.begin() + 1, record.rankers.end(), [](const auto& one) {
-        return one.second.risk_lead && one.second.risk_lead->caught_interval[0] > 0;
-      });
-  return fmt::format("On this log risk {} the best baseline, {}: {} against {}.",
-                     is_clear ? "has done better than" : "is not clearly better than", name,
-                     counted(risk.hits, "hit"), format_count(score.hits));
+Standing standing_against(const RankerScore& baseline) {
+  if (!baseline.risk_lead) return Standing::kAboutTheSame;
+  return standing_of(baseline.risk_lead->caught, baseline.risk_lead->caught_interval,
+                     kHitMargin * baseline.caught);
 }
 
 }  // namespace
+
+Phrase verdict_on(const TrackRecord& record) {
+  const RankerScore& risk = record.rankers[kRisk].second;
+  if (record.cuts == 0) return "The log is too short for a track record.";
+  if (risk.failing == 0) return "No node failed by itself after any of the cuts.";
+  const auto baselines = std::span(record.rankers).subspan(1);
+  const auto& [name, score] =
+      *std::ranges::max_element(baselines, {}, [](const auto& one) { return one.second.hits; });
+  if (standing_against(score) == Standing::kWorse) {
+    return say("The baseline {} has done better than risk on this log: {} against {}.",
+               Phrase::own(name), say_count(score.hits, "hit"), risk.hits);
+  }
+  const bool wins = std::ranges::all_of(
+      baselines, [](const auto& one) { return standing_against(one.second) == Standing::kBetter; });
+  return say("On this log risk {} the best baseline, {}: {} against {}.",
+             wins ? Phrase("has done better than") : "is not clearly better than",
+             Phrase::own(name), say_count(risk.hits, "hit"), score.hits);
+}
 
 TrackRecord score_lists(std::span<const CutLists> cuts, bool has_jobs) {
   TrackRecord record;
@@ -104,14 +106,14 @@ TrackRecord score_lists(std::span<const CutLists> cuts, bool has_jobs) {
   for (const Ranker baseline : kBaselines) {
     RankerScore& score =
         record.rankers.add(name_of(baseline), pooled_score(cuts, baseline, has_jobs));
-    if (cuts.size() < kFewestCutsToCompare) continue;
+    if (cuts.size() < kFewestBlocksToCompare) continue;
     const predict::ScoreIntervals lead =
         predict::bootstrap_difference(scores_by_cut(cuts, kRisk), scores_by_cut(cuts, baseline));
     score.risk_lead = RiskLead{risk.caught - score.caught, lead.recall,
                                risk.precision - score.precision, lead.precision};
   }
   record.calibration = check_calibration(cuts);
-  record.verdict = verdict_on(record);
+  record.verdict = verdict_on(record).text();
   return record;
 }
 

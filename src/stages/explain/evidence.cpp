@@ -103,7 +103,7 @@ std::string moment_in_words(Micros time) {
 }
 
 std::string length_in_words(Micros length) {
-  return report::duration_in_words(in_seconds(length));
+  return report::duration_in_words(in_seconds(length)).text();
 }
 
 std::optional<Timestamp> if_known(Micros time) {

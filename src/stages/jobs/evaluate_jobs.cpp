@@ -7,6 +7,7 @@
 #include "io/store/store_lock.hpp"
 #include "kernels/jobs/limit_features.hpp"
 #include "stages/jobs/ingest_jobs.hpp"
+#include "stages/jobs/model_gain.hpp"
 #include "stages/jobs/run_backtest.hpp"
 #include "stages/option_changes.hpp"
 
@@ -15,7 +16,7 @@ namespace {
 
 using jobs::Method;
 
-constexpr std::uint32_t kEvaluationMethod = 6;
+constexpr std::uint32_t kEvaluationMethod = 7;
 // By target.
 constexpr std::array<io::ResultKind, 3> kJobEvaluations{
     {{"job-evaluation", "jobs evaluate", kEvaluationMethod, "jobs_fingerprint"},
@@ -128,6 +129,7 @@ JobEvaluation evaluation_of(const EvaluateJobsOptions& options, const io::JobSto
   } else {
     add_scores(options, info, plan, findings.scorecards, result);
     result.advice = findings.advice;
+    result.over_baseline = gain_over_baseline(result);
   }
   return result;
 }

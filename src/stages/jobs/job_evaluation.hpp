@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/base/comparison.hpp"
 #include "kernels/jobs/advice_record.hpp"
 #include "kernels/jobs/scorecard.hpp"
 #include "kernels/jobs/workload.hpp"
@@ -47,6 +48,16 @@ struct JobFeatureShare {
   RASMINE_FIELDS(feature, share)
 };
 
+// A model's S1 less that of `last-outcome`.
+struct ModelGain {
+  jobs::Method model{};
+  double s1 = 0;
+  // 95%, from resampling the test windows. None if they are too few.
+  std::optional<Interval> s1_interval{};
+  Standing standing = Standing::kAboutTheSame;
+  RASMINE_FIELDS(model, s1, s1_interval, standing)
+};
+
 struct JobEvaluation {
   std::uint64_t jobs = 0;
   std::map<std::string, std::uint64_t> states;
@@ -66,9 +77,10 @@ struct JobEvaluation {
   IfPresent<jobs::AdviceScores> advice;
   // Why there are no scores.
   IfPresent<std::string> not_evaluated;
+  IfPresent<ModelGain> over_baseline;
   RASMINE_FIELDS(jobs, states, simulated, first_submit, last_submit, options, first_test,
                  tested_jobs, tested_failed, tested_failed_node_hours, models, ablation, days,
-                 importance, workload, advice, not_evaluated)
+                 importance, workload, advice, not_evaluated, over_baseline)
 };
 
 // What `jobs run` shows of the evaluations for timeouts and memory kills.

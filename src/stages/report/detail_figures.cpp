@@ -15,11 +15,12 @@ class DetailWriter {
  public:
   explicit DetailWriter(LogPage& page) : page_(page) {}
 
-  std::size_t id_of(const std::string& text) {
+  std::size_t id_of(const Phrase& phrase) {
+    const std::string& text = phrase.text(page_.options.anonymize);
     const auto [entry, is_new] = ids_.try_emplace(text, texts_.size());
     if (is_new) {
-      texts_.push_back(text);
-      bytes_ += texts_.back().dump().size() + 5 * std::ranges::count(text, '<');
+      texts_.push_back(phrase);
+      bytes_ += io::page_data(texts_.back(), page_.options.anonymize).size();
     }
     return entry->second;
   }
@@ -31,8 +32,9 @@ class DetailWriter {
     Json rows = Json::array();
     for (const ShownRecord& record : records) {
       rows.push_back({floor_divide(record.time, kSecond) - floor_divide(origin, kSecond),
-                      id_of(page_.places.node(record.location)), id_of(record.type),
-                      record.fatal ? 1 : 0, id_of(record.message)});
+                      id_of(page_.names.node(record.location)),
+                      id_of(page_.names.type(record.type)), record.fatal ? 1 : 0,
+                      id_of(private_text(record.message))});
     }
     bytes_ += rows.dump().size();
     return rows;
@@ -58,8 +60,8 @@ Json detail_figures(LogPage& page, const NodeMap& map, const OutageDetails& deta
     if (!is_new) return entry->second;
     const NodeDetails& node = details.nodes.at(name);
     nodes.push_back(
-        {{"name", page.places.node(name)},
-         {"place", writer.id_of(page.places.shown(map.rows.level_name(), map.rows.place_of(name)))},
+        {{"name", page.names.node(name)},
+         {"place", writer.id_of(page.names.place(map.rows.level_name(), map.rows.place_of(name)))},
          {"row", map.rows.row_of(name)},
          {"own", node.own_outages},
          {"mass", node.in_mass_failures},
@@ -88,14 +90,13 @@ Json detail_figures(LogPage& page, const NodeMap& map, const OutageDetails& deta
     const nodes::Outage& outage = detailed->outage;
     Json row{{"node", index_of(outage.node)},
              {"start", in_seconds(outage.start)},
-             {"category", writer.id_of(excerpt(outage.category))}};
+             {"category", writer.id_of(page.names.category(outage.category))}};
     if (outage.end != kNever) row["length"] = in_seconds(outage.length());
     if (outage.awaits_return) row["awaits_return"] = true;
     if (!outage.is_own()) row["mass"] = outage.mass_failure;
     if (detailed->victims > 0) row["victims"] = {detailed->victims, detailed->node_seconds_lost};
     if (!writer.is_full()) {
-      row["text"] =
-          writer.id_of(page.options.anonymize ? page.types.shown(outage.type) : outage.message);
+      row["text"] = writer.id_of(Phrase(outage.message, page.names.type(outage.type)));
       row["records"] = writer.records(detailed->records, outage.start);
     }
     outages.push_back(std::move(row));

@@ -1,14 +1,17 @@
 #include "stages/report/display_zone.hpp"
 
+#include <re2/re2.h>
+
 #include <nlohmann/json.hpp>
 
 #include "stages/report/wording.hpp"
 
 namespace rasmine::stages::report {
 
-DisplayZone::DisplayZone(const std::string& name) : zone_(name), name_(excerpt(name)) {
-  if (name == "local") name_ = "the site's local time";
-  if (name.starts_with('+') || name.starts_with('-')) name_ = "UTC" + name;
+DisplayZone::DisplayZone(const std::string& name) : zone_(name), name_("the site's local time") {
+  // The zone database's names are public, but a path to a zone's file is not.
+  if (RE2::FullMatch(name, R"([A-Z][\w+/-]*)")) name_ = Phrase::own(name);
+  if (name.starts_with('+') || name.starts_with('-')) name_ = "UTC" + Phrase::own(name);
   if (zone_.is_utc()) name_ = "UTC";
 }
 
@@ -29,18 +32,18 @@ Micros DisplayZone::start_before(Micros since, Micros until) const {
   return are_months ? start_of(first - (end - first)) : since - (until - since);
 }
 
-std::string DisplayZone::dates(Period period) const {
-  return dates_of({local(period.first), local(period.last)});
+Phrase DisplayZone::dates(Period period) const {
+  return Phrase::own(dates_of({local(period.first), local(period.last)}));
 }
 
-std::string DisplayZone::span(Micros since, Micros until) const {
+Phrase DisplayZone::span(Micros since, Micros until) const {
   if (since < until && local(since) % kDay == 0 && local(until) % kDay == 0) {
     return dates({since, until - 1});
   }
   const auto minute = [&](Micros time) {
     return absl::FormatTime("%Y-%m-%d %H:%M", absl::FromUnixMicros(time), zone_.rules());
   };
-  return minute(since) + " to " + minute(until);
+  return Phrase::own(minute(since) + " to " + minute(until));
 }
 
 Json DisplayZone::figures() const {

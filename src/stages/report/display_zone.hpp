@@ -14,16 +14,16 @@ class DisplayZone {
   // Throws InputError.
   explicit DisplayZone(const std::string& name);
 
-  const std::string& name() const { return name_; }
+  const Phrase& name() const { return name_; }
   TimeBins bins(Period period, Micros most) const { return {period, most, offset_at(period.last)}; }
 
   // Where the period before begins. It is as long, or for whole months as many months.
   Micros start_before(Micros since, Micros until) const;
 
   // "2025-03-01 to 2025-03-31"
-  std::string dates(Period period) const;
+  Phrase dates(Period period) const;
   // The same for whole days, and otherwise to the minute.
-  std::string span(Micros since, Micros until) const;
+  Phrase span(Micros since, Micros until) const;
 
   // Its name and its changes of clocks, so that the page does not depend on a browser's zones.
   Json figures() const;
@@ -33,7 +33,7 @@ class DisplayZone {
   Micros local(Micros time) const { return time + offset_at(time); }
 
   io::TimeZone zone_;
-  std::string name_;
+  Phrase name_;
 };
 
 }  // namespace rasmine::stages::report

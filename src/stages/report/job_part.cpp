@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -7,7 +5,9 @@
 #include "io/jobs/believed_jobs.hpp"
 #include "kernels/base/text.hpp"
 #include "stages/jobs/evaluate_jobs.hpp"
+#include "stages/jobs/model_gain.hpp"
 #include "stages/report/display_zone.hpp"
+#include "stages/report/page_names.hpp"
 #include "stages/report/part.hpp"
 #include "stages/report/wording.hpp"
 
@@ -16,12 +16,8 @@ namespace {
 
 constexpr std::size_t kMostStates = 8;
 constexpr std::size_t kMostDays = 400;
-constexpr const char* kBaseline = "last-outcome";
-// A smaller difference in S1 is called a tie.
-constexpr double kClearDifference = 0.02;
-constexpr double kUsefulSensitivity = 0.25;
 
-constexpr const char* kHowOften = "How often do jobs fail?";
+constexpr char kHowOften[] = "How often do jobs fail?";
 
 struct PooledDays {
   Timestamp start;
@@ -84,57 +80,48 @@ LimitEvaluations limit_evaluations(const std::filesystem::path& store,
   return all;
 }
 
-// Aliases are numbered in order of appearance: a hash could be undone by trying likely names.
-void present_applications(jobs::WorkloadTables& workload, bool anonymize) {
-  using jobs::Application;
-  for (const auto& [member, noun] : {std::pair{&Application::name_group, "application"},
-                                     {&Application::path_group, "directory"},
-                                     {&Application::user, "user"}}) {
-    std::map<std::string, std::size_t> numbers;
-    for (Application& row : workload.applications) {
-      std::string& text = row.*member;
-      if (text.empty()) continue;
-      const std::size_t number = numbers.emplace(text, numbers.size() + 1).first->second;
-      text = anonymize ? fmt::format("{} {}", noun, number) : excerpt(text);
-    }
-  }
-}
-
-// The model that `jobs train` would use, never the one that happened to score best.
-std::string featured_model(const ByName<jobs::MethodScores>& models) {
-  for (const char* name : {"history", "forest", "tree", kBaseline}) {
-    if (models.find(name) != nullptr) return name;
-  }
-  return "";
+Json evaluation_figures(const JobEvaluation& evaluation, PageNames& names) {
+  Json figures = io::to_json(JobFigures{evaluation, pooled_days(evaluation.days)});
+  const auto hide = [&](const char* key, const Phrase& noun) {
+    name_column(figures["workload"]["applications"], key,
+                std::bind_front(&PageNames::alias, &names, noun));
+  };
+  hide("name_group", "application");
+  hide("path_group", "directory");
+  hide("user", "user");
+  name_column(figures["workload"]["weekday"], "weekday", Phrase::own);
+  name_column(figures["ablation"], "features", Phrase::own);
+  name_column(figures["importance"], "feature", Phrase::own);
+  return figures;
 }
 
 io::Answer how_often(const jobs::WorkloadTables& workload) {
   const std::uint64_t jobs = workload.jobs;
   if (jobs == 0) return {kHowOften, "Not known", "No job has completed or failed."};
   return {kHowOften, percent(workload.failure_rate) + " of jobs",
-          fmt::format("Of {} that ran to success or failure, {} failed. Those used {} node-hours.",
-                      counted(jobs, "job"), format_count(workload.failed),
-                      about(workload.failed_node_hours))};
+          say("Of {} that ran to success or failure, {} failed. Those used {} node-hours.",
+              say_count(jobs, "job"), workload.failed, about(workload.failed_node_hours))};
 }
 
-io::Answer how_well(const ByName<jobs::MethodScores>& models, const std::string& featured) {
-  const jobs::MethodScores& model = models.at(featured);
+io::Answer how_well(const JobEvaluation& evaluation, jobs::Method featured) {
+  const jobs::MethodScores& model = evaluation.models.at(name_of(featured));
   io::Answer answer{
       kHowWell, "No baseline was run",
-      fmt::format("At submission, the {} model flagged {} of the jobs that failed and passed {} of "
-                  "those that succeeded.",
-                  featured, percent(model.sensitivity), percent(model.specificity))};
-  if (featured == kBaseline) answer.answer = "Only the baseline was run";
-  if (featured == kBaseline || models.find(kBaseline) == nullptr) return answer;
-  const double own = model.s1;
-  const double baseline = models.at(kBaseline).s1;
-  answer.answer = std::abs(own - baseline) < kClearDifference ? "As well as the baseline"
-                  : own > baseline                            ? "Better than the baseline"
-                                                              : "Worse than the baseline";
-  answer.explanation += fmt::format(
+      say("At submission, the {} model flagged {} of the jobs that failed and passed {} of "
+          "those that succeeded.",
+          Phrase::own(name_of(featured)), percent(model.sensitivity), percent(model.specificity))};
+  if (featured == jobs::Method::kLastOutcome) answer.answer = "Only the baseline was run";
+  const std::optional<ModelGain> gain = gain_over_baseline(evaluation);
+  if (!gain) return answer;
+  const std::array<Phrase, 3> answers{"Better than the baseline", "About as well as the baseline",
+                                      "Worse than the baseline"};
+  answer.answer = gain->s1_interval ? answers.at(static_cast<std::size_t>(gain->standing))
+                                    : "Too few days to tell";
+  answer.explanation += say(
       " Its S1 score is {:.2f}, against {:.2f} for guessing that a job ends as its user's last one "
       "did.",
-      own, baseline);
+      model.s1, model.s1 - gain->s1);
+  if (gain->s1_interval) answer.explanation += " " + describe_gain(*gain->s1_interval);
   return answer;
 }
 
@@ -142,32 +129,34 @@ double tested_failure_rate(const JobEvaluation& evaluation) {
   return static_cast<double>(evaluation.tested_failed) / evaluation.tested_jobs;
 }
 
-// Whether a flag raises the risk well above that of any job.
-bool is_informative(const JobEvaluation& evaluation, const jobs::MethodScores& model) {
+// Whether being right so often is well above the risk of any job.
+bool is_informative(const JobEvaluation& evaluation, double precision) {
   const double usual = tested_failure_rate(evaluation);
-  return model.precision >= std::min(1.5 * usual, (1 + usual) / 2);
+  return precision >= std::min(1.5 * usual, (1 + usual) / 2);
 }
 
-io::Answer worth_it(const JobEvaluation& evaluation, const jobs::MethodScores& model) {
-  if (model.tp == 0) return {kWorthIt, "No", "No failed job was flagged."};
-  io::Answer answer{
-      kWorthIt, "No",
-      fmt::format("Of the flagged jobs {} failed, against {} of all tested jobs. Those failures "
-                  "used {} node-hours.",
-                  percent(model.precision), percent(tested_failure_rate(evaluation)),
-                  about(model.flagged_failed_node_hours))};
-  if (!is_informative(evaluation, model)) return answer;
-  answer.answer = model.precision >= 0.5 ? "Yes, as advice to users" : "Only as a hint";
-  for (const auto& cut : model.thresholds) {
-    if (cut.threshold != 0.5 || cut.tp == 0 || cut.tp == model.tp) continue;
-    answer.explanation += fmt::format(
-        " Of the jobs given a risk above 50%, {} failed, and they hold {} of the failures.",
-        percent(cut.precision), percent(cut.sensitivity));
-    if (model.precision < 0.5 && cut.precision >= 0.5 && cut.sensitivity >= kUsefulSensitivity) {
-      answer.answer = "Yes, at high risks";
-    }
+// Users see the advice at sbatch and not the model's flags, so the advice is what is judged.
+io::Answer worth_it(const JobEvaluation& evaluation) {
+  if (!evaluation.advice) {
+    return {kWorthIt, "Not known", "The advice at sbatch is tested only with the history model."};
   }
-  return answer;
+  const jobs::AdviceScores& advice = *evaluation.advice;
+  if (advice.messages == 0) {
+    return {kWorthIt, "No",
+            say("No advice was sure enough to be shown at any of {}.",
+                say_count(advice.submissions, "submission"))};
+  }
+  // More were right than wrong, by more than tosses of a coin would give.
+  const double spread = 0.5 / std::sqrt(static_cast<double>(advice.messages));
+  const bool is_mostly_right = advice.precision - 1.96 * spread > 0.5;
+  return {kWorthIt,
+          !is_informative(evaluation, advice.precision) ? "No"
+          : is_mostly_right                             ? Phrase("Yes, as advice to users")
+                                                        : "Only as a hint",
+          say("The advice at sbatch was right in {} of {}, while {} of all tested jobs failed. It "
+              "warned of {} of the wasted node-hours.",
+              percent(advice.precision), say_count(advice.messages, "message"),
+              percent(tested_failure_rate(evaluation)), percent(advice.covered_share))};
 }
 
 void judge(const JobEvaluation& evaluation, io::Verdict& verdict, Json& figures) {
@@ -176,20 +165,20 @@ void judge(const JobEvaluation& evaluation, io::Verdict& verdict, Json& figures)
   verdict.headline =
       workload.failed == 0 ? "No job failed" : percent(workload.failure_rate) + " of jobs fail";
   if (evaluation.not_evaluated) {
-    return leave_open(verdict, as_sentence(*evaluation.not_evaluated));
+    return leave_open(verdict, Phrase::own(as_sentence(*evaluation.not_evaluated)));
   }
   if (evaluation.tested_failed == 0 || evaluation.tested_failed == evaluation.tested_jobs) {
     return leave_open(verdict, "All the tested jobs ended alike, so there was nothing to predict.");
   }
-  const ByName<jobs::MethodScores>& models = evaluation.models;
-  const std::string featured = featured_model(models);
-  figures["featured"] = featured;
-  verdict.headline += is_informative(evaluation, models.at(featured))
-                          ? fmt::format(", and {} of those can be flagged at submission",
-                                        percent(models.at(featured).sensitivity))
-                          : ", and little at submission tells which";
-  verdict.answers.push_back(how_well(models, featured));
-  verdict.answers.push_back(worth_it(evaluation, models.at(featured)));
+  const jobs::Method featured = featured_model(evaluation);
+  const jobs::MethodScores& model = evaluation.models.at(name_of(featured));
+  figures["featured"] = name_of(featured);
+  verdict.headline +=
+      is_informative(evaluation, model.precision)
+          ? say(", and {} of those can be flagged at submission", percent(model.sensitivity))
+          : ", and little at submission tells which";
+  verdict.answers.push_back(how_well(evaluation, featured));
+  verdict.answers.push_back(worth_it(evaluation));
 }
 
 }  // namespace
@@ -201,14 +190,17 @@ io::Verdict describe_jobs(const ReportOptions& options, const DisplayZone& zone,
   io::Verdict verdict{"jobs",
                       "Job failure report",
                       "",
-                      fmt::format("All {} of the store, submitted {}", counted(info.jobs, "job"),
-                                  zone.dates(io::BelievedJobs(store).info().submitted)),
+                      say("All {} of the store, submitted {}", say_count(info.jobs, "job"),
+                          zone.dates(io::BelievedJobs(store).info().submitted)),
                       info.simulated,
                       {}};
-  figures = {{"jobs", info.jobs}, {"states", commonest(info.states, kMostStates, "jobs")}};
+  PageNames names;
+  figures = {{"jobs", info.jobs},
+             {"states", commonest(info.states, kMostStates, "jobs",
+                                  std::bind_front(&PageNames::job_state, &names))}};
   const LimitEvaluations limits = limit_evaluations(options.store, info);
   if (!limits.outcomes.empty()) figures["limits"] = io::to_json(limits.outcomes);
-  auto evaluation = job_evaluation_file(options.store, info).find<JobEvaluation>();
+  const auto evaluation = job_evaluation_file(options.store, info).find<JobEvaluation>();
   if (!evaluation) {
     verdict.headline = "These jobs have not been evaluated yet";
     verdict.answers.push_back({kHowOften, "See below", "The chart shows how the jobs ended."});
@@ -217,8 +209,7 @@ io::Verdict describe_jobs(const ReportOptions& options, const DisplayZone& zone,
   }
   written.jobs = jobs::FailureRate(evaluation->workload);
   written.lost_node_hours = evaluation->workload.lost_node_hours;
-  present_applications(evaluation->workload, options.anonymize);
-  figures.update(io::to_json(JobFigures{*evaluation, pooled_days(evaluation->days)}));
+  figures.update(evaluation_figures(*evaluation, names));
   judge(*evaluation, verdict, figures);
   return verdict;
 }

@@ -6,9 +6,9 @@
 #include "io/store/timeline.hpp"
 #include "stages/nodes/outage_summary.hpp"
 #include "stages/report/display_zone.hpp"
+#include "stages/report/page_names.hpp"
 #include "stages/report/part.hpp"
-#include "stages/report/place_names.hpp"
-#include "stages/report/type_names.hpp"
+#include "stages/report/wording.hpp"
 
 // The parts of the page that are about a log. Only the root gets the results of collective ones.
 namespace rasmine::stages::report {
@@ -17,9 +17,8 @@ struct LogPage {
   const ReportOptions& options;
   const DisplayZone& zone;
   const io::Timeline& timeline;
-  TypeNames types{timeline.types(), options.anonymize};
   // Only the root's is used.
-  PlaceNames places{options.anonymize};
+  PageNames names{timeline.types()};
 };
 
 // What the first screen is about.

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
@@ -61,15 +59,16 @@ Json gap_figures(const std::vector<Incident>& incidents, const Periods& observed
   return {{"edges", edges}, {"counts", counts}, {"median_seconds", median}};
 }
 
-Json category_figures(const IncidentSurvey& survey, const io::Timeline& timeline) {
+Json category_figures(const IncidentSurvey& survey, const io::Timeline& timeline,
+                      PageNames& names) {
   std::map<std::string, std::uint64_t> incidents;
   for (const auto& [type, cause] : survey.causes)
     incidents[timeline.types()[type].category] += cause.incidents;
-  return commonest(incidents, kMostCategories, "incidents");
+  return commonest(incidents, kMostCategories, "incidents",
+                   std::bind_front(&PageNames::category, &names));
 }
 
-Json cause_figures(const IncidentSurvey& survey, const io::Timeline& timeline,
-                   const TypeNames& names, bool anonymize) {
+Json cause_figures(const IncidentSurvey& survey, const io::Timeline& timeline, PageNames& names) {
   std::vector<std::pair<std::uint32_t, OpeningType>> causes(survey.causes.begin(),
                                                             survey.causes.end());
   std::ranges::stable_sort(causes, std::greater(),
@@ -78,23 +77,23 @@ Json cause_figures(const IncidentSurvey& survey, const io::Timeline& timeline,
   Json rows = Json::array();
   for (const auto& [index, cause] : causes) {
     const EventType& type = timeline.types()[index];
-    rows.push_back({{"type", names.shown(type.name)},
-                    {"category", excerpt(type.category)},
-                    {"incidents", cause.incidents}});
-    if (!anonymize) rows.back()["message"] = cause.first_message;
+    rows.push_back({{"type", names.type(type.name)},
+                    {"category", names.category(type.category)},
+                    {"incidents", cause.incidents},
+                    {"message", private_text(cause.first_message)}});
   }
   return rows;
 }
 
-Json place_figures(const IncidentSurvey& survey, const TimeBins& bins, PlaceNames& names) {
+Json place_figures(const IncidentSurvey& survey, const TimeBins& bins, PageNames& names) {
   Json figures = axis_of(bins);
   figures["levels"] = Json::array();
   for (const PlaceLevel& level : survey.levels) {
     if (level.places == 0) continue;
-    const std::string noun = excerpt(level.name);
+    const Phrase noun = names.level(level.name);
     Json worst = Json::array();
     for (const Place& place : level.worst) {
-      worst.push_back({{"name", names.shown(level.name, place.name)},
+      worst.push_back({{"name", names.place(level.name, place.name)},
                        {"incidents", place.incidents},
                        {"cells", place.cells}});
     }
@@ -135,44 +134,43 @@ Json first_rejected_lines(const std::filesystem::path& store, const io::Manifest
   return rows;
 }
 
-std::string describe_source(const LogPage& page) {
-  const io::Timeline& timeline = page.timeline;
-  const io::Manifest& manifest = timeline.manifest();
-  const bool named = manifest.sources.size() == 1 && !page.options.anonymize;
-  return fmt::format(
-      "{} in {}, {}", counted(manifest.line_counts().lines(), "line"),
-      named ? file_name(manifest.sources[0]) : counted(manifest.sources.size(), "file"),
-      page.zone.dates(timeline.period()));
+Phrase describe_source(const LogPage& page) {
+  const io::Manifest& manifest = page.timeline.manifest();
+  const Phrase files = say_count(manifest.sources.size(), "file");
+  return say("{} in {}, {}", say_count(manifest.line_counts().lines(), "line"),
+             manifest.sources.size() == 1 ? Phrase(file_name(manifest.sources[0]), files) : files,
+             page.zone.dates(page.timeline.period()));
 }
 
 // Sets the headline's first half too.
 void judge_how_often(const io::Timeline& timeline, Micros observed, io::Verdict& verdict) {
   const std::size_t incidents = timeline.incidents().size();
-  const std::string span = duration_in_words(in_seconds(observed));
+  const Phrase span = duration_in_words(in_seconds(observed));
   io::Answer& answer =
       verdict.answers.emplace_back(io::Answer{"How often does the machine fail?", "", ""});
   if (incidents < 2) {
-    verdict.headline = incidents == 0 ? "The log shows no failures" : "The log shows one failure";
-    answer.answer = (incidents == 0 ? "Never in " : "Once in ") + span;
+    verdict.headline =
+        incidents == 0 ? Phrase("The log shows no failures") : "The log shows one failure";
+    answer.answer = (incidents == 0 ? Phrase("Never in ") : "Once in ") + span;
     answer.explanation =
         "If the log holds failures that were not recognised, say which records are fatal with "
         "--fatal, and ingest the log again.";
     return;
   }
-  const std::string how_often = every(in_seconds(observed) / static_cast<double>(incidents));
+  const Phrase how_often = every(in_seconds(observed) / static_cast<double>(incidents));
   verdict.headline = "The machine has a failure " + how_often;
   answer.answer = "Once " + how_often;
-  answer.explanation = fmt::format("That is the mean of {}{} in {} of log.",
-                                   incidents < predict::kFewIncidents ? "only " : "",
-                                   counted(incidents, "incident"), span);
+  answer.explanation = say("That is the mean of {}{} in {} of log.",
+                           only_if(incidents < predict::kFewIncidents, "only "),
+                           say_count(incidents, "incident"), span);
   const Micros unobserved = timeline.period().last - timeline.period().first - observed;
   if (unobserved >= kMinute) {
-    answer.explanation += fmt::format(" Long holes and maintenance, {} in all, are left out.",
-                                      duration_in_words(in_seconds(unobserved)));
+    answer.explanation += say(" Long holes and maintenance, {} in all, are left out.",
+                              duration_in_words(in_seconds(unobserved)));
   }
-  answer.explanation += fmt::format(
-      " An incident is a burst of fatal records at most {} apart, on one node or on many.",
-      duration_in_words(in_seconds(timeline.thresholds().incident_gap)));
+  answer.explanation +=
+      say(" An incident is a burst of fatal records at most {} apart, on one node or on many.",
+          duration_in_words(in_seconds(timeline.thresholds().incident_gap)));
 }
 
 }  // namespace
@@ -189,7 +187,7 @@ io::Verdict describe_log(Context& context, LogPage& page, Json& figures) {
       predict::observed_periods({timeline.period()}, timeline.holes(), timeline.excluded());
   const Micros observed_length = predict::total_length(observed);
   const TimeBins bins = page.zone.bins(timeline.period(), kTimelineBins);
-  const TypeNames& names = page.types;
+  PageNames& names = page.names;
   const StoreSummary store = summarise_store(options.store);
   figures["store"] = {{"lines", store.lines},        {"records", store.records},
                       {"rejected", store.rejected},  {"fatal_records", store.fatal_records},
@@ -199,9 +197,9 @@ io::Verdict describe_log(Context& context, LogPage& page, Json& figures) {
       in_seconds(observed_length) / static_cast<double>(timeline.incidents().size());
   figures["timeline"] = timeline_figures(timeline, observed, bins);
   figures["gaps"] = gap_figures(timeline.incidents(), observed);
-  figures["categories"] = category_figures(survey, timeline);
-  figures["causes"] = cause_figures(survey, timeline, names, options.anonymize);
-  figures["places"] = place_figures(survey, heat_bins, page.places);
+  figures["categories"] = category_figures(survey, timeline, names);
+  figures["causes"] = cause_figures(survey, timeline, names);
+  figures["places"] = place_figures(survey, heat_bins, names);
   figures["holes"] = hole_figures(timeline.holes());
   figures["rejected"] =
       options.anonymize ? Json::array() : first_rejected_lines(options.store, timeline.manifest());

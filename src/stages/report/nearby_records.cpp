@@ -95,13 +95,11 @@ std::vector<explaining::NearestRecords> answer_together(const Context& context,
   return nearest;
 }
 
-std::vector<ShownRecord> shown_records(const LogPage& page,
-                                       const explaining::NearestRecords& nearest) {
+std::vector<ShownRecord> shown_records(const explaining::NearestRecords& nearest) {
   std::vector<ShownRecord> shown;
   for (const NearbyRecord& record : nearest.choose()) {
-    shown.push_back({record.time.micros, excerpt(record.location),
-                     page.types.shown(record.type, record.message), record.fatal,
-                     page.options.anonymize ? "" : excerpt(record.message)});
+    shown.push_back({record.time.micros, excerpt(record.location), record.type, record.fatal,
+                     excerpt(record.message)});
   }
   return shown;
 }
@@ -128,7 +126,7 @@ std::vector<std::vector<ShownRecord>> find_nearby_records(Context& context, cons
     const auto some = asked.subspan(first, std::min(at_once, share.end - first));
     for (const auto& nearest :
          answer_together(context, page.timeline, some, kAround, kAround, all_blocks)) {
-      own.push_back(shown_records(page, nearest));
+      own.push_back(shown_records(nearest));
     }
   }
   std::vector<std::vector<ShownRecord>> all;
@@ -166,7 +164,7 @@ std::vector<std::vector<ShownRecord>> find_latest_records(Context& context, cons
     merged[record.question].offer(record.type, record.time, record.location, record.message);
   });
   std::vector<std::vector<ShownRecord>> all;
-  for (const auto& nearest : merged) all.push_back(shown_records(page, nearest));
+  for (const auto& nearest : merged) all.push_back(shown_records(nearest));
   return all;
 }
 

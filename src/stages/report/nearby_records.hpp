@@ -13,7 +13,7 @@ struct NodeAtMoment {
   std::string node;
 };
 
-// With its text as the page shows it, but for the location.
+// Its location and message are excerpts.
 struct ShownRecord {
   Micros time = 0;
   std::string location;

@@ -151,13 +151,13 @@ NodeMap map_nodes(Context& context, const LogPage& page, const OutageTables& tab
 
 Json map_figures(LogPage& page, const NodeMap& map) {
   const std::string level = map.rows.level_name();
-  Json figures{
-      {"level", excerpt(level)}, {"nodes", map.rows.nodes()}, {"rough", map.rows.is_rough()}};
+  Json figures{{"level", page.names.level(level)},
+               {"nodes", map.rows.nodes()},
+               {"rough", map.rows.is_rough()}};
   figures["omits_healthy"] = map.rows.omits_healthy();
   for (const MapRow& row : map.rows.all()) {
     const auto end_at = [&](const std::string& node) {
-      return Json::array(
-          {page.places.node(node), page.places.shown(level, map.rows.place_of(node))});
+      return Json::array({page.names.node(node), page.names.place(level, map.rows.place_of(node))});
     };
     figures["rows"].push_back(
         {{"first", end_at(row.first_node)}, {"last", end_at(row.last_node)}, {"nodes", row.nodes}});
@@ -167,7 +167,7 @@ Json map_figures(LogPage& page, const NodeMap& map) {
     drawn["span"] = {in_seconds(view.span.first), in_seconds(view.span.last)};
     drawn["cells"] = sparse_cells(view);
     for (const WorstNode& worst : view.worst) {
-      drawn["worst"].push_back(Json::array({page.places.node(worst.node), worst.outages}));
+      drawn["worst"].push_back(Json::array({page.names.node(worst.node), worst.outages}));
     }
     figures["views"].push_back(std::move(drawn));
   }

@@ -60,7 +60,7 @@ struct NodeResults {
   // On the root.
   std::optional<ranking::RepairList> repair_list;
   // Why the first of those is missing.
-  std::string lack;
+  Phrase lack;
 };
 
 // Reads what `outages` and `nodes` have left in the store, and runs them if they have not run.
@@ -87,7 +87,7 @@ NodeResults find_node_results(Context& context, const io::Timeline& timeline) {
     // This one names files, and so is for the terminal alone.
     if (!results.has_outages) context.notice(shortage.what());
     results.lack = results.has_outages
-                       ? as_sentence(shortage.what())
+                       ? Phrase(as_sentence(shortage.what()), "This log allows no repair list.")
                        : "An earlier release read this log, and kept no ends, boots or returns to "
                          "service. Ingest it again with --force.";
   }
@@ -112,16 +112,15 @@ PeriodFigures figures_for(const OutageSummary& summary, const PeriodSummaries& a
   return {summary, summary.since, summary.until, all.knows_availability(summary)};
 }
 
-Json group_figures(std::span<const Labelled<GroupName, nodes::OutageFigures>> groups) {
-  Json rows = Json::array();
-  for (auto group : groups) {
-    group.name = excerpt(group.name);
-    rows.push_back(io::to_json(group));
-  }
+Json group_figures(std::span<const Labelled<GroupName, nodes::OutageFigures>> groups,
+                   const Naming& naming) {
+  Json rows = io::to_json(groups);
+  name_column(rows, "name", naming);
   return rows;
 }
 
-void add_summaries(const PeriodSummaries& summaries, WrittenReport& written, Json& figures) {
+void add_summaries(const PeriodSummaries& summaries, PageNames& names, WrittenReport& written,
+                   Json& figures) {
   written.period = figures_for(summaries.period, summaries);
   if (summaries.before) written.period_before = figures_for(*summaries.before, summaries);
   written.whole_log = figures_for(summaries.whole_log, summaries);
@@ -132,9 +131,11 @@ void add_summaries(const PeriodSummaries& summaries, WrittenReport& written, Jso
   figures["whole_log"] = io::to_json(*written.whole_log);
   figures["cause_count"] = causes.size();
   figures["causes"] =
-      group_figures(std::span(causes).first(std::min(causes.size(), kMostOutageCauses)));
+      group_figures(std::span(causes).first(std::min(causes.size(), kMostOutageCauses)),
+                    std::bind_front(&PageNames::category, &names));
   figures["month_count"] = months.size();
-  figures["months"] = group_figures(months.last(std::min(months.size(), kMostOutageMonths)));
+  figures["months"] =
+      group_figures(months.last(std::min(months.size(), kMostOutageMonths)), Phrase::own);
 }
 
 }  // namespace
@@ -161,7 +162,7 @@ io::Verdict describe_period(Context& context, LogPage& page, WrittenReport& writ
   std::vector<std::string> listed;
   if (is_root) {
     judge_period(page, period, summaries, verdict);
-    add_summaries(summaries, written, figures);
+    add_summaries(summaries, page.names, written, figures);
     figures["query"] = Json::object();
     if (period.since) figures["query"]["since"] = format_time(*period.since);
     if (period.until) figures["query"]["until"] = format_time(*period.until);

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <cmath>
 #include <functional>
 
@@ -14,36 +12,68 @@ namespace {
 // Two periods are not compared where the log or the jobs cover less than this of either.
 constexpr double kLeastCoverage = 0.9;
 // A smaller change is neither better nor worse.
-constexpr double kLeastChange = 0.05;
+constexpr double kLeastChange = 0.1;
+// Amounts that differ by more are not about the same, even where chance could explain it.
+constexpr double kMostSimilarRatio = 4;
 
-// A figure of one period, with no value where it is not known. Less is better.
+// What a figure rests on, which tells how much of a change chance explains.
+struct Sample {
+  // Less is better.
+  double badness = 0;
+  std::uint64_t events = 0;
+  // The time, or the number of cases, that the figure is an average over.
+  double exposure = 0;
+  // Otherwise the events differ in size, which doubles the variance.
+  bool is_count = false;
+};
+
+// A figure of one period, with no sample where it is not known.
 struct Reading {
-  std::string text;
-  std::optional<double> badness{};
+  Phrase text;
+  std::optional<Sample> sample{};
 };
 
 Micros length_of(const OutageSummary& summary) {
   return summary.until.micros - summary.since.micros;
 }
 
+double seconds_of(const OutageSummary& summary) {
+  return in_seconds(std::max(length_of(summary), kSecond));
+}
+
 // Months differ in length, so amounts are compared by the day.
-Reading amount(const OutageSummary& of, std::string text, double value) {
-  return {std::move(text), value / in_seconds(std::max(length_of(of), kSecond))};
+Reading hours(const OutageSummary& of, double total, std::uint64_t events) {
+  return {tenths(total), Sample{total / seconds_of(of), events, seconds_of(of)}};
 }
 
 Reading count(const OutageSummary& of, std::uint64_t number) {
-  return amount(of, format_count(number), static_cast<double>(number));
+  return {say("{}", number),
+          Sample{static_cast<double>(number) / seconds_of(of), number, seconds_of(of), true}};
 }
 
 Reading time_to_repair(const OutageSummary& of) {
-  const std::optional<double> hours = of.median_hours_to_repair;
-  if (!hours) return {of.outages > 0 ? "Not known" : "No repairs"};
-  return {*hours < 1 ? about(*hours * 60) + " min" : format_tenths(*hours) + " h", hours};
+  const std::optional<double> median = of.median_hours_to_repair;
+  if (!median) return {of.outages > 0 ? Phrase("Not known") : "No repairs"};
+  const std::uint64_t repairs = std::max<std::uint64_t>(of.outages - of.outages_without_end, 1);
+  return {*median < 1 ? about(*median * 60) + " min" : tenths(*median) + " h",
+          Sample{*median, repairs, static_cast<double>(repairs)}};
 }
 
-std::string trend(double now, double before) {
-  if (std::abs(now - before) <= kLeastChange * std::max(now, before)) return "similar";
-  return now < before ? "better" : "worse";
+// Takes the events of both periods for one Poisson process, with a continuity correction.
+std::optional<Standing> trend(const Sample& now, const Sample& before) {
+  if (now.badness == before.badness) return Standing::kAboutTheSame;
+  const double exposure = now.exposure + before.exposure;
+  const double pooled = (now.badness * now.exposure + before.badness * before.exposure) / exposure;
+  const auto events = static_cast<double>(std::max<std::uint64_t>(now.events + before.events, 1));
+  const double variance = exposure / events * (1 / now.exposure + 1 / before.exposure);
+  const double by_chance =
+      pooled * (1.96 * std::sqrt(variance * (now.is_count ? 1 : 2)) + variance / 2);
+  const double gain = before.badness - now.badness;
+  const auto [less, more] = std::minmax(now.badness, before.badness);
+  const Standing standing =
+      standing_of(gain, {gain - by_chance, gain + by_chance}, kLeastChange * more);
+  const bool is_far = !now.is_count && more > kMostSimilarRatio * less;
+  return standing == Standing::kAboutTheSame && is_far ? std::nullopt : std::optional(standing);
 }
 
 bool has_jobs_in(const OutageSummary& summary) {
@@ -57,28 +87,28 @@ class PeriodJudge {
     if (now_.jobs) submitted_ = io::JobStore(page.options.store).info().submitted;
   }
 
-  std::string headline() const {
-    const std::string outages = now_.outages == 0 ? "no outage" : counted(now_.outages, "outage");
-    std::string text = fmt::format("There {} {}", now_.outages > 1 ? "were" : "was", outages);
+  Phrase headline() const {
+    const Phrase outages = now_.outages == 0 ? "no outage" : say_count(now_.outages, "outage");
+    Phrase text = say("There {} {}", now_.outages > 1 ? Phrase("were") : "was", outages);
     if (all_.knows_availability(now_)) {
-      text = fmt::format("Availability was {}{:.3f}%, with {}",
-                         now_.outages_without_end > 0 ? "at most " : "", 100 * *now_.availability,
-                         outages);
+      text =
+          say("Availability was {}{:.3f}%, with {}",
+              only_if(now_.outages_without_end > 0, "at most "), 100 * *now_.availability, outages);
     }
     if (now_.victims.value_or(0) > 0)
-      return text + " and " + counted(*now_.victims, "job") + " killed";
+      return text + " and " + say_count(*now_.victims, "job") + " killed";
     if (2 * now_.outages_in_mass_failures > now_.outages) {
-      return text + ", mostly in " + counted(now_.mass_failures, "mass failure");
+      return text + ", mostly in " + say_count(now_.mass_failures, "mass failure");
     }
-    return now_.outages > 0 ? text + " on " + counted(now_.failed_nodes, "node") : text;
+    return now_.outages > 0 ? text + " on " + say_count(now_.failed_nodes, "node") : text;
   }
 
-  std::string source() const {
+  Phrase source() const {
     const bool is_usual = period_.since && !page_.options.since && !page_.options.until;
-    const char* name = period_.is_whole_log(page_.timeline) ? "The whole log, "
-                       : is_usual                           ? "The log's last 30 days, "
-                                                            : "";
-    return fmt::format(
+    const Phrase name = period_.is_whole_log(page_.timeline)
+                            ? "The whole log, "
+                            : only_if(is_usual, "The log's last 30 days, ");
+    return say(
         "{}{} ({}). {}", name, span(now_), page_.zone.name(),
         all_.before ? "Before: " + span(*all_.before) + "." : "The log holds no period before.");
   }
@@ -89,7 +119,7 @@ class PeriodJudge {
     const bool has_ends = all_.knows_availability(all_.whole_log);
     bool is_fair = all_.before && is_watched(now_) && is_watched(*all_.before);
     std::vector<io::Answer> all;
-    const auto add = [&](const char* name, const std::function<Reading(Of)>& read) {
+    const auto add = [&](const Phrase& name, const std::function<Reading(Of)>& read) {
       all.push_back(compare(name, is_fair, read));
     };
     if (has_ends) add("Availability", [&](Of of) { return availability(of); });
@@ -98,7 +128,7 @@ class PeriodJudge {
     if (has_ends && !now_.victims) {
       add("Node-hours down", [&](Of of) {
         if (!all_.knows_availability(of)) return Reading{"Not known"};
-        return Reading{format_tenths(of.down_hours), availability(of).badness};
+        return Reading{tenths(of.down_hours), availability(of).sample};
       });
     }
     if (!has_ends || !now_.victims) {
@@ -114,56 +144,53 @@ class PeriodJudge {
         [](Of of) { return has_jobs_in(of) ? count(of, *of.victims) : Reading{"No jobs"}; });
     add("Node-hours lost", [](Of of) {
       if (!has_jobs_in(of)) return Reading{"No jobs"};
-      return amount(of, format_tenths(*of.node_hours_lost), *of.node_hours_lost);
+      return hours(of, *of.node_hours_lost, *of.victims);
     });
     return all;
   }
 
-  std::vector<std::string> caveats() const {
-    std::vector<std::string> said;
-    const auto say = [&](bool applies, const std::string& text) {
+  std::vector<Phrase> caveats() const {
+    std::vector<Phrase> said;
+    const auto add = [&](bool applies, const Phrase& text) {
       if (applies) said.push_back(text);
     };
     const bool is_known = all_.knows_availability(now_);
-    say(!is_known,
+    add(!is_known,
         "Availability and time to repair are not known, since the log does not tell when "
         "nodes came back.");
-    say(is_known && now_.outages_without_end > 0,
-        fmt::format("The log gives no end for {}, so the downtime may be longer.",
-                    counted(now_.outages_without_end, "outage")));
-    say(is_known, now_.has_inventory
-                      ? fmt::format("The inventory has {}.", counted(now_.nodes, "node"))
-                      : fmt::format("Availability is of the {} in the log; --nodes adds the rest.",
-                                    counted(now_.nodes, "node")));
-    say(now_.mass_failures > 0,
-        fmt::format("{} of the outages lay in {}.", format_count(now_.outages_in_mass_failures),
-                    counted(now_.mass_failures, "mass failure")));
+    add(is_known && now_.outages_without_end > 0,
+        say("The log gives no end for {}, so the downtime may be longer.",
+            say_count(now_.outages_without_end, "outage")));
+    add(is_known, now_.has_inventory
+                      ? say("The inventory has {}.", say_count(now_.nodes, "node"))
+                      : say("Availability is of the {} in the log; --nodes adds the rest.",
+                            say_count(now_.nodes, "node")));
+    add(now_.mass_failures > 0, say("{} of the outages lay in {}.", now_.outages_in_mass_failures,
+                                    say_count(now_.mass_failures, "mass failure")));
     const double apart = now_.planned_hours + now_.excluded_hours;
-    say(apart > 0,
-        fmt::format("Planned or excluded downtime, {} node-hours, is not counted.", about(apart)));
-    const auto say_if_unwatched = [&](const OutageSummary& of, const char* name) {
-      say(!is_watched(of),
-          fmt::format("The log covers only {} of {}, without holes and maintenance.",
-                      duration_in_words(in_seconds(watched(of))), name));
+    add(apart > 0,
+        say("Planned or excluded downtime, {} node-hours, is not counted.", about(apart)));
+    const auto add_if_unwatched = [&](const OutageSummary& of, const Phrase& name) {
+      add(!is_watched(of), say("The log covers only {} of {}, without holes and maintenance.",
+                               duration_in_words(in_seconds(watched(of))), name));
     };
-    say_if_unwatched(now_, "the period");
-    if (all_.before) say_if_unwatched(*all_.before, "the period before");
-    say(!now_.jobs,
+    add_if_unwatched(now_, "the period");
+    if (all_.before) add_if_unwatched(*all_.before, "the period before");
+    add(!now_.jobs,
         "To count the jobs killed and node-hours lost, add jobs that name their nodes (--jobs).");
     if (!now_.jobs) return said;
-    say(*now_.victims > 0 && *now_.victims_by_chance > 0,
-        fmt::format("By chance, {} jobs would have ended near a failure.",
-                    about(*now_.victims_by_chance)));
-    say(!has_all_jobs(now_) || (all_.before && !has_all_jobs(*all_.before)),
-        fmt::format("The store has only the jobs of {}.", page_.zone.dates(submitted_)));
-    say(now_.jobs->clock_offset_hours.has_value(),
-        fmt::format("The jobs' clock seems to be {:g} h off the log's, so killed jobs are missed.",
-                    std::abs(now_.jobs->clock_offset_hours.value_or(0))));
+    add(*now_.victims > 0 && *now_.victims_by_chance > 0,
+        say("By chance, {} jobs would have ended near a failure.", about(*now_.victims_by_chance)));
+    add(!has_all_jobs(now_) || (all_.before && !has_all_jobs(*all_.before)),
+        say("The store has only the jobs of {}.", page_.zone.dates(submitted_)));
+    add(now_.jobs->clock_offset_hours.has_value(),
+        say("The jobs' clock seems to be {:g} h off the log's, so killed jobs are missed.",
+            std::abs(now_.jobs->clock_offset_hours.value_or(0))));
     return said;
   }
 
  private:
-  std::string span(const OutageSummary& of) const {
+  Phrase span(const OutageSummary& of) const {
     return page_.zone.span(of.since.micros, of.until.micros);
   }
 
@@ -185,20 +212,23 @@ class PeriodJudge {
   Reading availability(const OutageSummary& of) const {
     if (!all_.knows_availability(of)) return {"Not known"};
     Reading reading{
-        fmt::format("{}{:.3f}%", of.outages_without_end > 0 ? "≤ " : "", 100 * *of.availability)};
-    if (2 * of.outages_without_end <= of.outages) reading.badness = 1 - *of.availability;
+        say("{}{:.3f}%", only_if(of.outages_without_end > 0, "≤ "), 100 * *of.availability)};
+    if (2 * of.outages_without_end <= of.outages) {
+      reading.sample = Sample{1 - *of.availability, of.outages, seconds_of(of)};
+    }
     return reading;
   }
 
-  io::Answer compare(const char* name, bool is_fair,
+  io::Answer compare(const Phrase& name, bool is_fair,
                      const std::function<Reading(const OutageSummary&)>& read) const {
     const Reading now = read(now_);
     io::Answer answer{name, now.text, ""};
     if (all_.before) {
       const Reading before = read(*all_.before);
-      answer.explanation = "Before: " + before.text + '\n';
-      if (is_fair && now.badness && before.badness) {
-        answer.trend = now.text == before.text ? "similar" : trend(*now.badness, *before.badness);
+      answer.explanation = "Before: " + before.text + "\n";
+      if (is_fair && now.sample && before.sample) {
+        answer.trend =
+            now.text == before.text ? Standing::kAboutTheSame : trend(*now.sample, *before.sample);
       }
     }
     if (!period_.is_whole_log(page_.timeline)) {

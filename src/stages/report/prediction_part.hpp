@@ -4,9 +4,9 @@
 
 #include "io/store/timeline.hpp"
 #include "kernels/predict/scoring/figures.hpp"
+#include "stages/report/page_names.hpp"
 #include "stages/report/part.hpp"
 #include "stages/report/time_bins.hpp"
-#include "stages/report/type_names.hpp"
 
 namespace rasmine::stages::report {
 
@@ -14,7 +14,7 @@ struct LogView {
   const std::filesystem::path& store;
   const io::Timeline& timeline;
   const TimeBins& bins;
-  const TypeNames& names;
+  PageNames& names;
 };
 
 // Adds what `mine` and `evaluate` found, or says why there is nothing.

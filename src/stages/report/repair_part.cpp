@@ -1,10 +1,9 @@
-#include <re2/re2.h>
-
 #include <nlohmann/json.hpp>
 
 #include "io/results/json.hpp"
 #include "kernels/base/shortlist.hpp"
 #include "kernels/base/text.hpp"
+#include "kernels/ranking/track_record.hpp"
 #include "stages/inspect/new_types.hpp"
 #include "stages/report/log_page.hpp"
 #include "stages/report/over_ranks.hpp"
@@ -14,26 +13,6 @@ namespace {
 
 constexpr std::size_t kMostNewTypes = 50;
 constexpr std::size_t kLongestReason = 300;
-
-// A reason may name a place, or quote a type. See kernels/ranking/reasons.cpp.
-std::string anonymous_reason(LogPage& page, const std::string& reason) {
-  static const RE2 kOfPlace(R"((?s)([\d,]+ outages? on other nodes of )(.*)( since .*))");
-  static const RE2 kOfType(R"re((?s)([^"]*)"(.*)"([^"]*))re");
-  std::string before, name, after;
-  if (RE2::FullMatch(reason, kOfPlace, &before, &name, &after)) {
-    for (const LocationLevel& level : page.timeline.hierarchy().levels()) {
-      if (!name.starts_with(level.name + ' ')) continue;
-      return before + page.places.shown(level.name, name.substr(level.name.size() + 1)) + after;
-    }
-    return before + "its place" + after;
-  }
-  if (!RE2::FullMatch(reason, kOfType, &before, &name, &after)) return reason;
-  // A long name has been cut, and so is no type's.
-  const std::vector<EventType>& types = page.timeline.types();
-  const auto type = std::ranges::find(types, name, &EventType::name);
-  return fmt::format("{}one {}type{}", before, type == types.end() ? "" : type->category + ' ',
-                     after);
-}
 
 struct NewType {
   std::uint32_t type = 0;
@@ -48,24 +27,33 @@ struct NewType {
 Json describe_repair_list(LogPage& page, const ranking::RepairList& list, WrittenReport& written) {
   auto& shown = written.repair_list.emplace(list.nodes);
   shown.resize(std::min(shown.size(), kMostListedNodes));
+  const bool anonymize = page.options.anonymize;
+  Json rows = Json::array();
   for (ranking::ListedNode& node : shown) {
-    node.node = page.places.node(node.node);
-    for (std::string& reason : node.reasons) {
-      reason = to_utf8(reason);
-      if (page.options.anonymize) reason = anonymous_reason(page, reason);
-      reason = abbreviated(printable(reason), kLongestReason);
+    const Phrase name = page.names.node(node.node);
+    node.node = name.text(anonymize);
+    if (anonymize) node.reasons = node.anonymous_reasons;
+    node.anonymous_reasons.resize(node.reasons.size());
+    Json reasons = Json::array();
+    for (std::size_t i = 0; i < node.reasons.size(); ++i) {
+      node.reasons[i] = abbreviated(printable(node.reasons[i]), kLongestReason);
+      reasons.push_back(Phrase(node.reasons[i], Phrase::own(node.anonymous_reasons[i])));
     }
+    Json& row = rows.emplace_back(io::to_json(node));
+    row.erase("anonymous_reasons");
+    row.update({{"node", name}, {"reasons", reasons}});
   }
-  Json figures{{"at", in_seconds(list.at.micros)}, {"horizon_seconds", list.horizon_seconds},
-               {"count", list.nodes.size()},       {"nodes", io::to_json(shown)},
-               {"verdict", list.verdict},          {"fallback", io::to_json(list.fallback)}};
+  Json figures{{"at", in_seconds(list.at.micros)},
+               {"horizon_seconds", list.horizon_seconds},
+               {"count", list.nodes.size()},
+               {"nodes", rows},
+               {"verdict", ranking::verdict_on(list)},
+               {"fallback", Phrase::own(list.fallback.value_or(""))}};
   if (const ranking::RankerScore* risk = list.rankers.find(name_of(ranking::kRisk))) {
     figures["hits"] = risk->hits;
     figures["failing"] = risk->failing;
   }
-  if (!page.options.anonymize && shown.size() == list.nodes.size()) {
-    figures["host_list"] = list.host_list;
-  }
+  if (shown.size() == list.nodes.size()) figures["host_list"] = Phrase(list.host_list, "");
   return figures;
 }
 
@@ -94,12 +82,12 @@ Json describe_new_types(Context& context, LogPage& page, const ReportPeriod& per
   for (const NewType& found : all.take()) {
     const EventType& type = timeline.types()[found.type];
     Json row{{"time", in_seconds(found.time)},
-             {"location", page.places.node(found.location)},
-             {"type", page.types.shown(type.name, found.message)},
-             {"category", excerpt(type.category)},
+             {"location", page.names.node(found.location)},
+             {"type", page.names.type(type.name)},
+             {"category", page.names.category(type.category)},
              {"fatal", type.fatal},
-             {"records", timeline.type_counts()[found.type].records}};
-    if (!page.options.anonymize) row["message"] = found.message;
+             {"records", timeline.type_counts()[found.type].records},
+             {"message", private_text(found.message)}};
     figures["rows"].push_back(std::move(row));
   }
   return figures;

@@ -36,8 +36,10 @@ WrittenReport write_report(Context& context, const ReportOptions& options) {
   const StageTimer timer(context, "report");
   if (is_root) {
     if (has_jobs) verdicts.push_back(report::describe_jobs(options, zone, written, data["jobs"]));
-    for (const io::Verdict& verdict : verdicts) written.headlines.add(verdict.id, verdict.headline);
-    io::write_file(page, io::render_report(verdicts, data));
+    for (const io::Verdict& verdict : verdicts) {
+      written.headlines.add(verdict.id.text(), verdict.headline.text(options.anonymize));
+    }
+    io::write_file(page, io::render_report(verdicts, data, options.anonymize));
   }
   context.comm.vote();
   return written;

@@ -9,28 +9,32 @@
 
 namespace rasmine::stages::report {
 
-std::string about(double value) {
-  return value >= 9.95 ? format_count(std::llround(value)) : fmt::format("{:.2g}", value);
+Phrase about(double value) {
+  return value >= 9.95 ? say("{}", std::llround(value)) : say("{:.2g}", value);
 }
 
-std::string percent(double share) {
+Phrase tenths(double value) {
+  return Phrase::own(format_tenths(value));
+}
+
+Phrase percent(double share) {
   // Nearly all is not all.
   return share > 0.995 && share < 1 ? "over 99%" : about(100 * share) + "%";
 }
 
-std::string duration_in_words(double seconds) {
-  const auto in_units = [&](Micros unit, std::string_view name) {
-    const std::string number = about(seconds / in_seconds(unit));
-    return fmt::format("{} {}{}", number, name, number == "1" ? "" : "s");
+Phrase duration_in_words(double seconds) {
+  const auto in_units = [&](Micros unit, const Phrase& name) {
+    const Phrase number = about(seconds / in_seconds(unit));
+    return say("{} {}{}", number, name, only_if(number.text() != "1", "s"));
   };
   if (seconds >= in_seconds(3 * kDay)) return in_units(kDay, "day");
   if (seconds >= in_seconds(kHour)) return in_units(kHour, "hour");
   return seconds >= in_seconds(kMinute) ? in_units(kMinute, "minute") : in_units(kSecond, "second");
 }
 
-std::string every(double seconds) {
-  const std::string words = duration_in_words(seconds);
-  return "every " + (words.starts_with("1 ") ? words.substr(2) : words);
+Phrase every(double seconds) {
+  const std::string words = duration_in_words(seconds).text();
+  return "every " + Phrase::own(words.starts_with("1 ") ? words.substr(2) : words);
 }
 
 std::string dates_of(Period period) {

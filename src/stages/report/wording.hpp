@@ -4,18 +4,21 @@
 #include <string>
 #include <string_view>
 
+#include "kernels/base/phrase.hpp"
 #include "kernels/base/time.hpp"
 
 // Figures and text as the report says them.
 namespace rasmine::stages::report {
 
 // Two significant digits below 10, and a whole number from there on.
-std::string about(double value);
-std::string percent(double share);
+Phrase about(double value);
+// "1,234.5"
+Phrase tenths(double value);
+Phrase percent(double share);
 // "40 minutes", "7.5 hours", "12 days"
-std::string duration_in_words(double seconds);
+Phrase duration_in_words(double seconds);
 // "every 40 minutes", "every day"
-std::string every(double seconds);
+Phrase every(double seconds);
 // "2004-01-16 to 2006-04-27"
 std::string dates_of(Period period);
 

@@ -73,7 +73,7 @@ function causeFigure({ causes, store }) {
     textColumn("Category", (cause) => cause.category),
     numberColumn("Incidents", (cause) => cause.incidents),
     numberColumn("Share", (cause) => cause.incidents / store.incidents, percent),
-    causes[0].message !== undefined && textColumn("First such message", (cause) => cause.message, "code"),
+    causes.some((cause) => cause.message) && textColumn("First such message", (cause) => cause.message, "code"),
   ].filter(Boolean), causes), "wide");
 }
 

@@ -22,21 +22,22 @@ function ownFailureTable({ own_outages: own, mass_failures: mass, best_predictor
     ], Object.entries(own.predictors), ([name]) => name === best), "wide");
 }
 
-function predictorTable({ predictors, best_predictor: best }) {
+function predictorTable({ predictors, best_predictor: best, mass_failures: mass }) {
   const column = (name, key, format) => numberColumn(name, ([, scores]) => scores[key], format);
-  return figure("The predictors side by side", "The highlighted one is the best of the four that learn, and is the one in the verdict.", table([
+  return figure("The predictors side by side", sentences(mass?.incidents > 0 && "Unlike the verdict, these figures count mass failures too.",
+    "The highlighted one is the best of the four that learn, and is the one in the verdict."), table([
     textColumn("Predictor", ([name]) => name), textColumn("", ([name]) => PREDICTORS[name].about, "prose"),
     column("Warnings", "warnings"), column("True", "true_warnings"), column("Precision", "precision", percent), column("Recall", "recall", percent),
     column("F1", "f1", score), column("False a day", "false_warnings_per_day", rounded), column("Time under warning", "time_under_warning", percent),
   ], Object.entries(predictors), ([name]) => name === best), "wide");
 }
 
-function f1Figure({ predictors }) {
-  const bars = Object.entries(predictors).map(([name, { f1, intervals: { f1: [low, high] } }]) => ({
+function f1Figure({ predictors, own_outages: own, mass_failures: mass }) {
+  const bars = Object.entries(own?.predictors ?? predictors).map(([name, { f1, intervals: { f1: [low, high] } }]) => ({
     name, value: f1, text: score(f1), range: { low, high }, colour: name === "after-any-fatal" ? GREY : PREDICTORS[name].colour,
     tip: `${name}\nF1 ${score(f1)}, likely between ${score(low)} and ${score(high)}`,
   }));
-  return figure("How sure the scores are", "Whiskers are 95% intervals. Grey bars are the baselines.",
+  return figure("How sure the scores are", sentences(mass?.incidents > 0 && "As in the verdict, mass failures are left out.", "Whiskers are 95% intervals. Grey bars are the baselines."),
     barChart(amountAxis("F1 (0 to 1)", bars.flatMap((bar) => [bar.value, bar.range.high]), rounded), bars, { rowHeight: 38, right: 40 }));
 }
 
@@ -86,14 +87,14 @@ function recallFigure({ predictors, best_predictor: best }) {
 
 function checkpointFigure({ checkpoints }) {
   if (!checkpoints) return null;
-  const PARTS = [["checkpointing", BLUE], ["rework", VERMILION], ["restarting", ORANGE]];
+  const PARTS = [["checkpointing", BLUE, "checkpointing_hours"], ["rework", VERMILION, "rework_hours"], ["restarting", ORANGE, "restarting_hours"]];
   const rows = [["periodic only", checkpoints.periodic], ...Object.entries(checkpoints.predictors).map(([name, row]) => [`+ ${name}`, row])];
   const plot = namedRows(amountAxis("Time lost in the tested period (hours)", rows.map(([, row]) => row.hours_lost)),
     rows.map(([name]) => name), { width: FULL_WIDTH, right: 160, rowHeight: 26 });
   rows.forEach(([name, row], index) => {
     let end = 0;
-    addBoxes(plot, PARTS.map(([part, colour]) => {
-      const hours = row[`${part}_hours`];
+    addBoxes(plot, PARTS.map(([part, colour, key]) => {
+      const hours = row[key];
       return { from: end, to: (end += hours), base: -index - 0.84, value: -index - 0.16, colour, tip: `${name}\n${part}: ${rounded(hours)} h` };
     }));
     const change = Math.abs(row.saving) >= 0.001 ? `, ${percent(Math.abs(row.saving))} ${row.saving > 0 ? "less" : "more"}` : "";
@@ -120,11 +121,8 @@ function predictionSection({ evaluation }) {
 function ruleSection({ rules }) {
   if (!rules) return null;
   const title = "What comes before a failure";
-  const lookBack = `the ${duration(rules.rule_window_seconds)} that rules look back`;
-  const targets = rules.targets ?? "incidents";
-  const lead = rules.no_rule_share === undefined
-    ? `${percent(rules.no_precursor_share)} of ${targets} have no non-fatal event at all, routine ones included, in ${lookBack}.`
-    : `${percent(rules.no_rule_share)} of ${targets} have no rule's events in ${lookBack}, so no rule can foresee them.`;
+  const lead = rules.count > 0 &&
+    `Replayed on the log that they were learnt from, these rules warn of ${percent(rules.training_recall)} of the ${rules.targets}. They look back ${duration(rules.rule_window_seconds)}.`;
   if (rules.count === 0) {
     return section(title, lead, note(`No rule reached a support of ${roundPercent(rules.min_support)} and a confidence of ${roundPercent(rules.min_confidence)}, and clearly beat chance.`));
   }

@@ -73,7 +73,7 @@ std::vector<BaseModel> BaseLearner::models(const SightingCounter& counted,
     const std::vector<Evidence> by_type = counted.by_type(set_, window);
     models.push_back({horizon, chance, learn_statistical(by_type, facts_.vocabulary, chance),
                       RuleSet(std::move(rules), rule_windows_[best]), std::move(trials),
-                      lifts_of(by_type), candidates_.without_rule(bodies[best], best)});
+                      lifts_of(by_type)});
   }
   return models;
 }

@@ -29,9 +29,7 @@ struct BaseModel {
   // By type: the logarithm of how much likelier a failure is after it than after any event. It
   // tells the stacked predictor of types that are too rare or too weak for a rule.
   std::vector<float> type_lifts;
-  // The share of failures that no rule's body came before. No model file holds it.
-  double without_rule = 0;
-  RASMINE_FIELDS(horizon, chance, statistical, rules, trials, type_lifts, without_rule)
+  RASMINE_FIELDS(horizon, chance, statistical, rules, trials, type_lifts)
 };
 
 }  // namespace rasmine::predict

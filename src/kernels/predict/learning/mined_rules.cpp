@@ -94,7 +94,13 @@ MinedRules describe_rules(const TrainingFacts& facts, const Fitted& fitted) {
           std::move(trials),
           shown_sequels(base.statistical, facts.vocabulary),
           times_between_failures(facts),
-          base.without_rule};
+          1 - chosen.score.recall()};
+}
+
+double MinedRules::training_recall() const {
+  const auto chosen =
+      std::ranges::find(rule_windows, rule_window_seconds, &ShownTrial::rule_window_seconds);
+  return chosen == rule_windows.end() ? 0 : chosen->training_score.recall;
 }
 
 RuleChanges compare_rules(const Model& previous, const Model& model) {

@@ -72,8 +72,11 @@ struct MinedRules : PredictionTask {
   std::vector<ShownTrial> rule_windows;
   ShownSequels statistical;
   std::optional<TimesBetweenFailures> times_between_failures;
-  // Empty in the result of an earlier release.
-  IfPresent<double> no_rule_share;
+  // 1 less training_recall().
+  double no_rule_share = 0;
+
+  // The share of incidents that the rules warn of, on the log that they were learnt from.
+  double training_recall() const;
   RASMINE_MORE_FIELDS(PredictionTask, incidents, chance, max_body, rule_window_seconds,
                       no_precursor_share, rules, rule_windows, statistical, times_between_failures,
                       no_rule_share)

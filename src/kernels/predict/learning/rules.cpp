@@ -218,19 +218,6 @@ double Candidates::without_precursor(std::size_t window) const {
   return share(event_sets_.size() - with_precursor_[window], event_sets_.size());
 }
 
-double Candidates::without_rule(std::span<const std::uint32_t> selected, std::size_t window) const {
-  BodyTrie trie;
-  for (const std::uint32_t body : selected) trie.insert(frequent_.bodies[body]);
-  std::uint64_t without = 0;
-  event_sets_.for_each([&](std::span<const Precursor> precursors, const Failure& /*failure*/) {
-    bool matches = false;
-    trie.match(precursors, static_cast<Micros>(window),
-               [&](const BodyTrie::Match&) { matches = true; });
-    without += matches ? 0 : 1;
-  });
-  return share(without, event_sets_.size());
-}
-
 RuleSet::RuleSet(std::vector<Rule> rules, Micros window)
     : rules_(std::move(rules)), window_(window) {
   for (const Rule& rule : rules_) trie_.insert(rule.body);

@@ -59,9 +59,6 @@ class Candidates {
 
   // The share of event-sets with no non-fatal type.
   double without_precursor(std::size_t window) const;
-  // The share that hold none of these bodies. Routine lines are in nearly every event-set, but make
-  // no rule.
-  double without_rule(std::span<const std::uint32_t> selected, std::size_t window) const;
 
  private:
   // `lifts` is as `selected`. Without them the heads are the paper's.

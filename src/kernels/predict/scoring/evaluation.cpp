@@ -237,7 +237,8 @@ CheckpointLosses score_checkpoints(const TestedLog& log, CheckpointCosts costs) 
 }  // namespace
 
 Validation Evaluation::validation() const {
-  Validation result{best_predictor, best_baseline, beats_baselines, clearly_beats_baselines};
+  const bool wins = judged_gain().standing() == Standing::kBetter;
+  Validation result{best_predictor, best_baseline, wins, wins};
   for (const auto& [name, score] : predictors) {
     result.predictors.add(name, {score.precision, score.recall, score.f1});
   }
@@ -272,9 +273,8 @@ Evaluation score_evaluation(const TrainingFacts& facts, const CrossValidation& p
   if (!facts.in_mass_failure.empty()) score_apart(log, own, baseline, result);
   result.best_baseline = kPredictorKinds[baseline];
   result.best_predictor = kPredictorKinds[best];
-  const GainOverBaseline gain = gain_of(own[best], own[baseline]);
-  result.beats_baselines = gain.f1 > 0;
-  result.clearly_beats_baselines = gain.f1 > 0 && gain.intervals.f1.front() > 0;
+  result.beats_baselines = result.judged_gain().standing() == Standing::kBetter;
+  result.clearly_beats_baselines = result.beats_baselines;
 
   for (std::size_t fold = 0; fold < plan.folds; ++fold)
     result.folds.push_back(score_fold(log, fold));

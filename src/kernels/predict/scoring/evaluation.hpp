@@ -22,6 +22,8 @@ struct Rates {
 
 struct GainOverBaseline : Rates {
   ScoreIntervals intervals;
+
+  Standing standing() const { return standing_of(f1, intervals.f1, kScoreMargin); }
   RASMINE_MORE_FIELDS(Rates, intervals)
 };
 
@@ -197,6 +199,10 @@ struct Evaluation : PredictionTask {
   const ShownScore& judged(PredictorKind kind) const {
     if (own_outages) return own_outages->predictors.at(name_of(kind));
     return predictors.at(name_of(kind));
+  }
+  const GainOverBaseline& judged_gain() const {
+    if (own_outages) return own_outages->predictors.at(name_of(best_predictor)).over_baseline;
+    return best().over_baseline;
   }
   const HeadlineScore& best() const { return predictors.at(name_of(best_predictor)); }
   Validation validation() const;

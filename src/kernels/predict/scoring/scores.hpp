@@ -1,10 +1,10 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
 
+#include "kernels/base/comparison.hpp"
 #include "kernels/base/fields.hpp"
 #include "kernels/predict/learning/evidence.hpp"
 #include "kernels/predict/settings.hpp"
@@ -45,9 +45,6 @@ inline WarningOutcome outcome_of(Micros raised, Micros next_failure, Horizon hor
   const Micros end = raised + horizon.reach();
   return {next_failure <= end, is_known_later(target) ? end : std::min(next_failure, end)};
 }
-
-// Its low and its high end.
-using Interval = std::array<double, 2>;
 
 struct ScoreIntervals {
   Interval precision;
