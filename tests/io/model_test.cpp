@@ -21,10 +21,10 @@ std::string payload_of(const char* path) {
 }
 
 template <class Stored, class Model>
-std::string as_format_1(const Model& model) {
+std::string as_format(std::uint32_t version, const Model& model) {
   Stored stored;
   codec::store(stored, model);
-  codec::PayloadWriter writer{1, std::string(codec::kPreamble)};
+  codec::PayloadWriter writer{version, std::string(codec::kPreamble)};
   codec::transfer(writer, stored);
   return writer.out;
 }
@@ -47,12 +47,12 @@ TEST(ModelFile, NoticesEveryChangedByte) {
 }
 
 TEST(ModelSchema, WritesTheReleasedModelsByteForByte) {
-  EXPECT_TRUE(as_format_1<StoredRasModel>(read_ras_model(kReleasedRasModel)) ==
+  EXPECT_TRUE(as_format<StoredRasModel>(1, read_ras_model(kReleasedRasModel)) ==
               payload_of(kReleasedRasModel));
-  EXPECT_TRUE(as_format_1<StoredJobModel>(read_job_model(kReleasedJobModel)) ==
+  EXPECT_TRUE(as_format<StoredJobModel>(1, read_job_model(kReleasedJobModel)) ==
               payload_of(kReleasedJobModel));
   const char* ras_2 = RASMINE_FIXTURES "/ras-model-v2/ras.model";
-  EXPECT_TRUE(encode_ras_model(read_ras_model(ras_2)) == payload_of(ras_2));
+  EXPECT_TRUE(as_format<StoredRasModel>(2, read_ras_model(ras_2)) == payload_of(ras_2));
   const char* jobs_2 = RASMINE_FIXTURES "/jobs-model-v2/jobs.model";
   EXPECT_TRUE(encode_model<StoredJobModel>(read_job_model(jobs_2)) == payload_of(jobs_2));
 }
@@ -69,11 +69,12 @@ TEST(ModelSchema, ReadsWhatAnotherVersionOfBoostWrote) {
   std::string other = payload_of(kReleasedRasModel);
   other[codec::kWriterAt] = 20;
   std::string_view payload = other;
-  EXPECT_TRUE(as_format_1<StoredRasModel>(decode_ras_model(payload, 1, "model")) ==
+  EXPECT_TRUE(as_format<StoredRasModel>(1, decode_ras_model(payload, 1, "model")) ==
               payload_of(kReleasedRasModel));
 }
 
-// A format 3 of the RAS model, with a field in the middle and one in a part.
+// A later format of the RAS model, with a field in the middle and one in a part.
+constexpr std::uint32_t kNextFormat = kRasModelVersion + 1;
 struct NextSettings : predict::Settings {
   double patience = 0;
 };
@@ -82,14 +83,14 @@ struct NextModel : predict::Model {
   std::vector<std::string> sites;
 };
 struct NextStoredSettings : StoredSettings {
-  Since<3, double> patience{0.25};
+  Since<kNextFormat, double> patience{0.25};
   RASMINE_STORED(horizon, target, scope, patience, min_support, min_confidence, confidence,
                  max_body, max_bodies, rule_window, min_precision, max_warnings_per_day)
 };
 struct NextStoredModel : StoredRasModel {
-  static constexpr std::uint32_t kVersion = 3;
+  static constexpr std::uint32_t kVersion = kNextFormat;
   NextStoredSettings settings;
-  Since<3, std::vector<std::string>> sites{{"anywhere"}};
+  Since<kNextFormat, std::vector<std::string>> sites{{"anywhere"}};
   RASMINE_STORED(sites, read_options_json, profiles, thresholds, hierarchy, settings, vocabulary,
                  fitted, predictor)
 };
@@ -98,16 +99,17 @@ TEST(ModelSchema, TakesANewFieldAndStillReadsTheReleasedModel) {
   NextModel model = read_model<NextStoredModel, NextModel>(kReleasedRasModel);
   EXPECT_EQ(model.settings.patience, 0.25);
   EXPECT_EQ(model.sites, std::vector<std::string>{"anywhere"});
-  EXPECT_TRUE(as_format_1<StoredRasModel>(model) == payload_of(kReleasedRasModel));
+  EXPECT_TRUE(as_format<StoredRasModel>(1, model) == payload_of(kReleasedRasModel));
 
   model.settings.patience = 0.75;
   model.sites = {"north", "south"};
   const ScratchFolder folder;
-  write_model_file(folder.path("model"), {"ras", 3, 0, encode_model<NextStoredModel>(model)});
+  write_model_file(folder.path("model"),
+                   {"ras", kNextFormat, 0, encode_model<NextStoredModel>(model)});
   const NextModel again = read_model<NextStoredModel, NextModel>(folder.path("model"));
   EXPECT_EQ(again.settings.patience, 0.75);
   EXPECT_EQ(again.sites, model.sites);
-  EXPECT_TRUE(as_format_1<StoredRasModel>(again) == payload_of(kReleasedRasModel));
+  EXPECT_TRUE(as_format<StoredRasModel>(1, again) == payload_of(kReleasedRasModel));
   EXPECT_THROW(read_ras_model(folder.path("model")), InputError);
 }
 
