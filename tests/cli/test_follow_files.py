@@ -1,6 +1,7 @@
 """predict --follow finds every line through rotation and in folders, or says that it cannot."""
 
 import bz2
+import fcntl
 import gzip
 import itertools
 import json
@@ -126,6 +127,40 @@ def test_random_rotations_pauses_and_kills_lose_and_repeat_nothing(history, live
                or not history.warnings.startswith(live.out.read_text()))
     assert live.out.read_text() == history.warnings, live.err.read_text()
     assert "lost" not in live.err.read_text()
+
+
+@pytest.mark.parametrize("older, old, in_folder", [
+    ("ras.2.log.gz", "ras.1.log", False), ("ras.2.log", "ras.1.log", True),
+    ("ras-20250303.log.gz", "ras-20250304.log", False)])
+def test_a_restart_finds_files_that_were_rotated_before_their_extension(
+        history, live, tmp_path, older, old, in_folder):
+    live.log = tmp_path / "logs" / "ras.log"
+    live.log.parent.mkdir()
+    logs = [live.log.parent if in_folder else live.log]
+    live.append(history.part(0, 3))
+    live.start(logs=logs)
+    live.wait_for(3)
+    live.stop()
+    pack = PACKERS.get(Path(older).suffix, bytes)
+    live.log.with_name(older).write_bytes(pack(history.part(0, 5).encode()))
+    live.log.with_name(old).write_text(history.part(5, 8))
+    live.log.write_text(history.part(8, 10))
+    live.start(logs=logs)
+    live.finish()
+    assert "lost" not in live.err.read_text()
+
+
+@pytest.mark.parametrize("lock", [fcntl.flock, fcntl.lockf])
+def test_followers_of_all_releases_lock_each_other_out(rasmine, live, tmp_path, lock):
+    state = ["--state", tmp_path / "state"]
+    with open(tmp_path / "state.sent", "w") as sent:
+        lock(sent, fcntl.LOCK_EX)
+        assert "another rasmine" in rasmine.error("predict", "--follow", "--model", live.model, "-",
+                                                  *state)
+    live.start(*state)
+    wait_until(lambda: state[1].exists() and state[1].stat().st_size > 0)
+    with open(tmp_path / "state.sent", "r+") as sent, pytest.raises(OSError):
+        lock(sent, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 def pause_at(live, history, tenths):

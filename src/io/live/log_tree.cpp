@@ -28,6 +28,27 @@ bool ends_in_digit(const std::string& name) {
   return name.back() >= '0' && name.back() <= '9';
 }
 
+constexpr std::string_view kDateSuffix = R"([-._](?:\d{6}|\d{4}-\d\d-\d\d)(?:[-._T:]?\d+)*)";
+
+// With logrotate's `extension`, ras.log becomes ras.1.log or ras-20250304.log. Gives the log and
+// the suffix of such a name.
+std::optional<std::pair<std::string, std::string>> split_at_extension(const std::string& stem) {
+  static const RE2 pattern(fmt::format(R"((.+?)({}|\.\d{{1,4}})(\.[A-Za-z]\w*))", kDateSuffix),
+                           RE2::Latin1);
+  std::string front, suffix, extension;
+  if (!RE2::FullMatch(stem, pattern, &front, &suffix, &extension)) return std::nullopt;
+  return std::pair(front + extension, suffix);
+}
+
+// What rotation has added to the log's name, unless the file is no relative of it.
+std::optional<std::string> rotation_suffix(const std::string& log, const std::string& stem) {
+  if (stem.starts_with(log) && std::strchr(".-_", stem[log.size()]) != nullptr) {
+    return stem.substr(log.size());
+  }
+  const auto parts = split_at_extension(stem);
+  return parts && parts->first == log ? std::optional(parts->second) : std::nullopt;
+}
+
 // Files of one way of naming. The names give their order if any is compressed, since that may have
 // set its time anew. Otherwise the times do, since some programs count upwards.
 void order_by_name(std::vector<Relative>& files) {
@@ -42,6 +63,11 @@ void order_by_name(std::vector<Relative>& files) {
 }
 
 }  // namespace
+
+std::string log_by_extension(const std::string& path) {
+  const auto parts = split_at_extension(path);
+  return parts ? parts->first : "";
+}
 
 void LogTree::add_folder(const std::string& folder) {
   roots_.insert(folder);
@@ -58,15 +84,18 @@ void LogTree::remove_log(const std::string& log) {
 std::string LogTree::log_of(const std::string& folder, const std::string& name,
                             const std::vector<std::string>& names) const {
   static const RE2 numbered(R"((.+)\.\d{1,4})", RE2::Latin1);
-  static const RE2 dated(R"((.+?)(?:[-._](?:\d{6}|\d{4}-\d\d-\d\d)(?:[-._T:]?\d+)*|\.old|\.bak))",
-                         RE2::Latin1);
+  static const RE2 dated(fmt::format(R"((.+?)(?:{}|\.old|\.bak))", kDateSuffix), RE2::Latin1);
   const std::string stem = without_packing(name);
+  const auto is_there = [&](const std::string& log) {
+    return std::ranges::binary_search(names, log) || logs_.contains(within(folder, log));
+  };
+  if (const auto parts = split_at_extension(stem); parts && is_there(parts->first)) {
+    return parts->first;
+  }
   std::string log;
   const bool is_dated = RE2::FullMatch(stem, dated, &log);
   if (!is_dated && !RE2::FullMatch(stem, numbered, &log)) return stem;
-  const bool is_there =
-      std::ranges::binary_search(names, log) || logs_.contains(within(folder, log));
-  return is_there || (!is_dated && !ends_in_digit(log)) ? log : stem;
+  return is_there(log) || (!is_dated && !ends_in_digit(log)) ? log : stem;
 }
 
 void LogTree::look_through(const std::string& folder, const FolderCache::Listing& listing,
@@ -107,21 +136,24 @@ std::vector<Relative> LogTree::relatives_of(const std::string& log) {
   const std::string name = std::filesystem::path(log).filename();
   const std::vector<std::string>& names = cache_.list(folder).files;
   std::vector<Relative> numbered, dated, others;
-  for (auto other = std::ranges::upper_bound(names, name);
-       other != names.end() && other->starts_with(name); ++other) {
+  const std::string front = std::filesystem::path(name).stem();
+  for (auto other = std::ranges::upper_bound(names, front);
+       other != names.end() && other->starts_with(front); ++other) {
+    if (*other == name || std::strchr(".-_", (*other)[front.size()]) == nullptr) continue;
     const std::string stem = without_packing(*other);
-    if (std::strchr(".-_", (*other)[name.size()]) == nullptr || !stem.starts_with(name)) continue;
-    Relative file{within(folder, *other), {}, stem == name || ends_in_digit(stem), stem != *other};
+    const std::optional<std::string> suffix = rotation_suffix(name, stem);
+    if (!suffix) continue;
+    const bool is_counted = !suffix->empty() && ends_in_digit(*suffix);
+    Relative file{within(folder, *other), {}, stem == name || is_counted, stem != *other};
     // While both are there, the compressed file is still being written.
     const bool is_half_packed = file.is_packed && std::ranges::binary_search(names, stem);
     if (stem != name && (is_half_packed || logs_.contains(within(folder, stem)))) continue;
     if (other->ends_with(kTemporarySuffix)) continue;
-    if (int value = 0; RE2::FullMatch(stem.substr(name.size()), number, &value))
-      file.number = value;
+    if (int value = 0; RE2::FullMatch(*suffix, number, &value)) file.number = value;
     const std::optional<FileStatus> status = status_of(file.path);
     if (!status) continue;
     file.status = *status;
-    (file.number ? numbered : ends_in_digit(stem) && stem != name ? dated : others).push_back(file);
+    (file.number ? numbered : is_counted ? dated : others).push_back(file);
   }
   std::vector<Relative> files = std::move(others);
   for (std::vector<Relative>* kind : {&numbered, &dated}) {

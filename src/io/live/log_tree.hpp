@@ -14,7 +14,7 @@ namespace rasmine::io {
 
 using Notify = std::function<void(const std::string&)>;
 
-// A file whose name begins with a log's, such as messages.1 or messages-20250304.gz.
+// A file that is named after a log, such as messages.1, messages-20250304.gz or ras.1.log.
 struct Relative {
   std::string path;
   // `modified` is no later than that of the next file, even if a compressor has set it anew.
@@ -25,6 +25,9 @@ struct Relative {
   // The 1 of messages.1.
   std::optional<int> number{};
 };
+
+// The log that this would be a rotated file of by logrotate's `extension`, or else nothing.
+std::string log_by_extension(const std::string& path);
 
 // Tells by their names which files are logs, and which are their rotated files. Paths are absolute.
 class LogTree {

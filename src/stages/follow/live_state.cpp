@@ -1,6 +1,7 @@
 #include "stages/follow/live_state.hpp"
 
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -113,12 +114,16 @@ StateFile::StateFile(std::string path)
       size != 0 && size != sizeof(WarningMark) && size != sizeof(Note)) {
     throw InputError(path_ + ".sent exists and is no state; move it away, or give another --state");
   }
-  if (!sent_file_.try_lock()) {
+  // Releases have used either kind of lock, and on a local disk neither kind sees the other.
+  if (!sent_file_.try_lock() ||
+      (flock(sent_file_.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)) {
     throw InputError(
         fmt::format("another rasmine is following with the state {}; stop it, or give "
                     "this one its own --state or --no-state",
                     path_));
   }
+  // It will hold lines of logs that may not exist yet, so a new one is for its owner only.
+  if (!std::filesystem::exists(path_)) io::File::update(path_);
 }
 
 std::optional<LiveState> StateFile::load() {

@@ -60,6 +60,8 @@ LogMerger::LogMerger(const std::vector<std::string>& logs, const FollowOptions& 
   for (const std::string& folder : folders) {
     for (auto state = known.lower_bound(folder);
          state != known.end() && state->first.starts_with(folder); ++state) {
+      // An earlier release took ras.1.log for a log of its own.
+      if (known.contains(io::log_by_extension(state->first))) continue;
       if (tree.add_log(state->first)) add(state->first, std::move(state->second), true);
     }
   }
