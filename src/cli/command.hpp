@@ -12,6 +12,10 @@
 #include "kernels/base/time.hpp"
 #include "stages/context.hpp"
 
+namespace rasmine::io {
+class StoreSnapshot;
+}  // namespace rasmine::io
+
 namespace CLI {
 class App;
 class Option;
@@ -19,6 +23,13 @@ class Option;
 
 // A thin face on CLI11, which is too slow to compile for every command.
 namespace rasmine::cli {
+
+// Why a command opens a store.
+enum class Purpose {
+  // Whatever it computes is saved only to spare the next command the work.
+  kRead,
+  kAddResult,
+};
 
 // What a running command is given.
 struct Invocation {
@@ -31,6 +42,14 @@ struct Invocation {
   std::string long_integer{};
   // If the root sets it, the command ends with this InputError once its summary is printed.
   std::string failure{};
+  std::shared_ptr<io::StoreSnapshot> snapshot{};
+  Purpose purpose = Purpose::kRead;
+
+  // Collective. For each command that does not hold the store's lock: from now on it sees one state
+  // of the store.
+  void open_store(const std::string& store, Purpose why = Purpose::kRead);
+  // Collective. Saves what was computed, if it can. It follows every action that succeeds.
+  void close_store();
 
   // Whether this rank prints the summary for people.
   bool prints_text() const { return !json && context.comm.is_root(); }

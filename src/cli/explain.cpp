@@ -80,6 +80,7 @@ void add_explain(Command& program) {
     if (question.job.value_or("").empty() && question.node.value_or("").empty() && !question.time) {
       throw InputError("give --job, --node or --time");
     }
+    call.open_store(store);
     call.show(stages::explain(call.context, store, question), print_explanation);
   });
 }

@@ -1,6 +1,7 @@
 #include <filesystem>
 
 #include "cli/commands.hpp"
+#include "cli/table_output.hpp"
 #include "stages/inspect/export_events.hpp"
 #include "stages/inspect/export_tables.hpp"
 #include "stages/jobs/export_jobs.hpp"
@@ -28,7 +29,7 @@ void export_predictions(const std::filesystem::path& store, io::CsvWriter& csv) 
 struct ExportOptions {
   std::string store;
   Exporter exporter;
-  bool raw = false;
+  TableOutput output;
   std::optional<Micros> since;
   std::optional<Micros> until;
 };
@@ -37,7 +38,7 @@ struct ExportOptions {
 
 void add_export(Command& program) {
   Command command = program.subcommand("export", "Write a table of a store as CSV");
-  command.example("rasmine export history incidents > incidents.csv");
+  command.example("rasmine export history incidents -o incidents.csv");
   auto& options = command.keep<ExportOptions>();
   const std::vector<std::pair<std::string, Exporter>> tables{
       {"events", {}},
@@ -59,21 +60,23 @@ void add_export(Command& program) {
   };
   command.option("DIR", options.store, "The store").required();
   command.choice("TABLE", options.exporter, tables, "The table").shown_default("").required();
-  command.flag("--raw", options.raw, "Leave text as it is, even if a spreadsheet would run it");
+  options.output.add_options(command);
   command.time("--since", options.since, "Only the events that start at or after this time");
   command.time("--until", options.until, "Only the events that start before this time");
   const auto spreads = [&options] { return options.exporter.alone == nullptr; };
   command.on_run_spread_if(spreads, [&options](Invocation& call) {
-    io::CsvWriter csv(stdout, options.raw);
-    if (options.exporter == Exporter()) {
-      const Period period{options.since.value_or(INT64_MIN), options.until.value_or(kNever) - 1};
-      return stages::export_events(call.context, options.store, period, csv);
-    }
-    if (options.since || options.until) {
-      throw InputError("--since and --until are for the events only");
-    }
-    if (options.exporter.alone != nullptr) return options.exporter.alone(options.store, csv);
-    options.exporter.together(call.context, options.store, csv);
+    call.open_store(options.store);
+    options.output.write(call, [&](io::CsvWriter& csv) {
+      if (options.exporter == Exporter()) {
+        const Period period{options.since.value_or(INT64_MIN), options.until.value_or(kNever) - 1};
+        return stages::export_events(call.context, options.store, period, csv);
+      }
+      if (options.since || options.until) {
+        throw InputError("--since and --until are for the events only");
+      }
+      if (options.exporter.alone != nullptr) return options.exporter.alone(options.store, csv);
+      options.exporter.together(call.context, options.store, csv);
+    });
   });
 }
 

@@ -89,6 +89,7 @@ void add_info(Command& program) {
   auto& store = command.keep<std::string>();
   command.option("DIR", store, "The store").required();
   command.on_run(Ranks::kOne, Summary::kJson, [&store](Invocation& invocation) {
+    invocation.open_store(store);
     const bool has_jobs = io::has_job_store(store);
     if (!has_jobs || io::has_log_store(store)) {
       invocation.show(stages::summarise_store(store), print);

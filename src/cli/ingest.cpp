@@ -29,7 +29,7 @@ void add_ingest_options(Command& command, stages::IngestOptions& options) {
   command.share("--max-rejected", options.max_rejected,
                 "Fail if more of the lines cannot be parsed");
   const Option append = command.flag("--append", options.append, "Add what is new to the store");
-  command.flag("--force", options.force, "Replace a store of other data").excludes(append);
+  command.flag("--force", options.force, "Read all of the store's logs again").excludes(append);
 }
 
 void add_ingest(Command& program) {
@@ -46,6 +46,7 @@ void add_ingest(Command& program) {
       .required();
   command.on_run(Ranks::kAll, Summary::kJson, [&options](Invocation& invocation) {
     stages::ingest(invocation.context, options);
+    invocation.open_store(options.store);
     stages::join_if_possible(invocation.context, options.store);
     if (!invocation.context.comm.is_root()) return;
     invocation.show(stages::summarise_store(options.store), print);

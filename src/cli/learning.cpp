@@ -15,8 +15,9 @@ struct StoreOptions {
   std::string exclude_file;
   Settings settings;
 
-  void apply_exclusions(stages::Context& context) const {
-    if (!exclude_file.empty()) stages::set_excluded_periods(context, store, exclude_file);
+  void open(Invocation& call, Purpose purpose) const {
+    if (!exclude_file.empty()) stages::set_excluded_periods(call.context, store, exclude_file);
+    call.open_store(store, purpose);
   }
 };
 
@@ -102,7 +103,7 @@ void add_mine(Command& program) {
   command.example("mpirun -np 8 rasmine mine history --min-support 2%");
   const StoreOptions& options = add_store_options(command);
   command.on_run(Ranks::kAll, Summary::kJson, [&options](Invocation& call) {
-    options.apply_exclusions(call.context);
+    options.open(call, Purpose::kAddResult);
     call.show(stages::mine(call.context, options.store, options.settings), print);
   });
 }
@@ -115,7 +116,7 @@ void add_evaluate(Command& program) {
   auto& evaluating = command.keep<stages::EvaluateOptions>();
   add_evaluate_options(command, evaluating);
   command.on_run(Ranks::kAll, Summary::kJson, [&options, &evaluating](Invocation& call) {
-    options.apply_exclusions(call.context);
+    options.open(call, Purpose::kAddResult);
     call.show(stages::evaluate(call.context, options.store, options.settings, evaluating), print);
   });
 }
@@ -136,7 +137,7 @@ void add_train(Command& program) {
   add_train_options(command, training);
   command.flag("--force", training.force, "Replace a file that is no model of this store");
   command.on_run(Ranks::kAll, Summary::kJson, [&options, &training](Invocation& call) {
-    options.apply_exclusions(call.context);
+    options.open(call, Purpose::kRead);
     call.show(stages::train(call.context, options.store, options.settings, training), print);
   });
 }

@@ -151,6 +151,7 @@ void add_nodes(Command& program) {
   const MetricsFile& metrics = MetricsFile::add_to(command);
   command.on_run(Ranks::kAll, Summary::kJson, [&options, &metrics](Invocation& call) {
     metrics.require_writable(call);
+    call.open_store(options.store, Purpose::kAddResult);
     const RepairList list = stages::rank_nodes(call.context, options.store, options.rank);
     metrics.write(call, list);
     if (!options.host_list) return call.show<RepairList>(list, print);

@@ -159,6 +159,7 @@ void add_outages(Command& program) {
   const MetricsFile& metrics = MetricsFile::add_to(command);
   command.on_run(Ranks::kAll, Summary::kJson, [&store, &query, &metrics](Invocation& call) {
     metrics.require_writable(call);
+    call.open_store(store);
     const stages::OutageSummary summary = stages::summarise_outages(call.context, store, query);
     metrics.write(call, summary);
     call.show(summary, print);

@@ -6,6 +6,7 @@
 
 #include "cli/table.hpp"
 #include "io/files/file.hpp"
+#include "io/store/snapshot.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/text.hpp"
 #include "mpi/launcher.hpp"
@@ -79,6 +80,7 @@ void execute(const Request& request, mpi::Communicator& comm) {
   Invocation invocation{context, summary, request.json};
   for (const auto& read_time : request.time_readers) read_time();
   request.action(invocation);
+  invocation.close_store();
   flush_output();
   if (request.timings) invocation.show(gather_timings(context), print_timings, "timings");
   // No summary is printed if any rank failed at the very end.
@@ -95,6 +97,19 @@ void execute(const Request& request, mpi::Communicator& comm) {
 }
 
 }  // namespace
+
+void Invocation::open_store(const std::string& store, Purpose why) {
+  snapshot = std::make_shared<io::StoreSnapshot>(context.comm, store);
+  purpose = why;
+}
+
+void Invocation::close_store() {
+  if (snapshot && !snapshot->save_results() && purpose == Purpose::kAddResult) {
+    context.notice(
+        "this result is not saved in the store, which is read-only or has had a writer meanwhile");
+  }
+  snapshot.reset();
+}
 
 void run_program(int argc, const char* const* argv,
                  const std::function<void(Command&)>& add_commands) {

@@ -40,6 +40,7 @@ void add_report(Command& program) {
   command.flag("--force", options.force, "Replace a file that is no report");
   command.on_run(Ranks::kAll, Summary::kJson, [&options, &store](Invocation& call) {
     options.store = store;
+    call.open_store(store);
     call.show(stages::write_report(call.context, options), print);
   });
 }

@@ -1,6 +1,7 @@
 #include "stages/inspect/search.hpp"
 
 #include "cli/commands.hpp"
+#include "cli/table_output.hpp"
 
 namespace rasmine::cli {
 namespace {
@@ -9,7 +10,7 @@ struct SearchOptions {
   std::string store;
   RunQuery query;
   bool new_types = false;
-  bool raw = false;
+  TableOutput output;
 };
 
 }  // namespace
@@ -34,17 +35,18 @@ void add_search(Command& program) {
       .value_name("REGEX");
   command.flag("--new-types", options.new_types,
                "List the types whose first record in the store is such a one");
-  command.flag("--raw", options.raw, "Leave text as it is, even if a spreadsheet would run it");
-  command.on_run_spread_if([] { return true; },
-                           [&options, &query](Invocation& call) {
-                             if (query.since && query.until && *query.until < *query.since) {
-                               throw InputError("--until lies before --since");
-                             }
-                             io::CsvWriter csv(stdout, options.raw);
-                             const auto search =
-                                 options.new_types ? stages::search_new_types : stages::search_runs;
-                             search(call.context, options.store, query, csv);
-                           });
+  options.output.add_options(command);
+  command.on_run_spread_if(
+      [] { return true; },
+      [&options, &query](Invocation& call) {
+        if (query.since && query.until && *query.until < *query.since) {
+          throw InputError("--until lies before --since");
+        }
+        call.open_store(options.store);
+        const auto search = options.new_types ? stages::search_new_types : stages::search_runs;
+        options.output.write(
+            call, [&](io::CsvWriter& csv) { search(call.context, options.store, query, csv); });
+      });
 }
 
 }  // namespace rasmine::cli

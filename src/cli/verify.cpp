@@ -21,6 +21,7 @@ void add_verify(Command& program) {
   auto& store = command.keep<std::string>();
   command.option("DIR", store, "The store").required();
   command.on_run(Ranks::kAll, Summary::kJson, [&store](Invocation& call) {
+    call.open_store(store);
     const stages::Verification found = stages::verify_store(call.context, store);
     call.show(found, print);
     if (!found.sound) call.failure = store + " has damaged or missing files";

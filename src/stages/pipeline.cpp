@@ -1,29 +1,43 @@
 #include "stages/pipeline.hpp"
 
+#include "io/files/access.hpp"
 #include "io/files/file.hpp"
+#include "io/model/job_model.hpp"
 #include "io/model/model_file.hpp"
 #include "io/model/ras_model.hpp"
+#include "io/report/html_page.hpp"
+#include "io/store/manifest_file.hpp"
 #include "io/store/segment_folder.hpp"
 
 namespace rasmine::stages {
+namespace {
+
+// Where there is no store yet, any model is of other data.
+void check_outputs(const RunOptions& options) {
+  const std::filesystem::path store = options.store;
+  if (options.logs ? options.logs->ingest.force : options.jobs->ingest.force) return;
+  if (options.logs) {
+    std::optional<std::uint64_t> origin;
+    if (io::has_log_store(store)) origin = io::read_store_manifest(store).origin;
+    io::check_model_replaceable(options.logs->train.model, io::kRasModelKind, origin, false);
+  }
+  if (options.jobs) {
+    std::optional<std::uint64_t> origin;
+    if (io::has_job_store(store)) origin = io::JobStore(store).info().origin;
+    io::check_model_replaceable(options.jobs->train.model_file, io::kJobModelKind, origin, false);
+  }
+  io::require_replaceable(store / "report.html", io::kReportMark, "report; move it away");
+}
+
+}  // namespace
 
 RunOptions prepare_run(Context& context, RunOptions options) {
   const std::filesystem::path store = options.store;
   if (auto& logs = options.logs) {
     logs->ingest.store = store;
     logs->evaluate.precedes_mine = true;
-    // A model in a store goes with the store's data, which ingest guards.
-    const bool in_store = logs->train.model.empty();
-    if (in_store) logs->train.model = store / "ras.model";
-    logs->train.force = logs->ingest.force || in_store;
-    if (context.comm.is_root() && !logs->ingest.force) {
-      if (!io::has_log_store(store)) {
-        // Where there is no store yet, any model is of other data.
-        io::check_model_replaceable(logs->train.model, io::kRasModelKind, std::nullopt, false);
-      }
-      io::require_replaceable(logs->train.model, "rasmine-model ras ",
-                              "model of a log; move it away, or pass --force");
-    }
+    if (logs->train.model.empty()) logs->train.model = store / "ras.model";
+    logs->train.force = logs->ingest.force;
   }
   if (options.jobs && options.jobs->ingest.inputs.empty()) options.jobs.reset();
   const bool needs_jobs =
@@ -51,6 +65,12 @@ RunOptions prepare_run(Context& context, RunOptions options) {
                    std::nullopt,
                    jobs->ingest.force,
                    true};
+  }
+  if (context.comm.is_root()) {
+    check_outputs(options);
+    // The store is then as private from its start as it has to be in the end.
+    if (options.logs) note_inputs(options.logs->ingest);
+    if (options.jobs) io::note_inputs(options.jobs->ingest.inputs, store);
   }
   context.comm.vote();
   return options;

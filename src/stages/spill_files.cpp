@@ -1,5 +1,7 @@
 #include "stages/spill_files.hpp"
 
+#include "io/store/snapshot.hpp"
+
 #include <fmt/core.h>
 
 namespace rasmine::stages {
@@ -10,7 +12,7 @@ constexpr std::string_view kSpillPrefix = "spill-";
 }  // namespace
 
 void remove_old_spill_files(mpi::Communicator& comm, const std::filesystem::path& store) {
-  if (comm.is_root()) {
+  if (comm.is_root() && !io::has_snapshot()) {
     for (const std::filesystem::path& path : std::filesystem::directory_iterator(store)) {
       const std::string name = path.filename();
       if (name.starts_with(kSpillPrefix) && name.ends_with(io::kTemporarySuffix)) remove(path);
@@ -18,6 +20,10 @@ void remove_old_spill_files(mpi::Communicator& comm, const std::filesystem::path
   }
   comm.vote();
 }
+
+SpillFiles::SpillFiles(mpi::Communicator& comm, const std::filesystem::path& store,
+                       std::string name)
+    : comm_(comm), folder_(io::work_folder(comm, store)), name_(std::move(name)) {}
 
 SpillFiles::~SpillFiles() {
   std::error_code ignored;
@@ -30,7 +36,7 @@ SpillFiles::~SpillFiles() {
 }
 
 std::filesystem::path SpillFiles::path_of(std::uint64_t rank) const {
-  return store_ / fmt::format("{}{}-{}{}", kSpillPrefix, name_, rank, io::kTemporarySuffix);
+  return folder_ / fmt::format("{}{}-{}{}", kSpillPrefix, name_, rank, io::kTemporarySuffix);
 }
 
 SpillFiles::Place SpillFiles::append(std::span<const char> bytes) {

@@ -10,11 +10,11 @@
 
 namespace rasmine::stages {
 
-// Collective, under the store's lock. Removes those that a killed run left behind.
+// Collective. Under the store's lock, removes those that a killed run left behind.
 void remove_old_spill_files(mpi::Communicator& comm, const std::filesystem::path& store);
 
-// A temporary file in the store for each rank, which it writes and then any rank may read. A rank
-// removes its own file, so make a collective call between the last read and the destructor.
+// A temporary file in io::work_folder() for each rank, which it writes and then any rank may read.
+// A rank removes its own file, so make a collective call between the last read and the destructor.
 class SpillFiles {
  public:
   struct Place {
@@ -22,8 +22,8 @@ class SpillFiles {
     std::uint64_t offset = 0;
   };
 
-  SpillFiles(mpi::Communicator& comm, std::filesystem::path store, std::string name)
-      : comm_(comm), store_(std::move(store)), name_(std::move(name)) {}
+  // Collective.
+  SpillFiles(mpi::Communicator& comm, const std::filesystem::path& store, std::string name);
   SpillFiles(const SpillFiles&) = delete;
   ~SpillFiles();
 
@@ -36,7 +36,7 @@ class SpillFiles {
   std::filesystem::path path_of(std::uint64_t rank) const;
 
   mpi::Communicator& comm_;
-  std::filesystem::path store_;
+  std::filesystem::path folder_;
   std::string name_;
   // The one being written, and then the one read last.
   std::optional<io::File> file_;

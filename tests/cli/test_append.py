@@ -113,14 +113,14 @@ def test_other_data_and_other_settings_are_refused(rasmine, tmp_path, expected):
     other = write(tmp_path / "other", random_lines(50, seed=1))
     rasmine("ingest", log, "--store", store)
     assert lines_scanned(rasmine.json("ingest", log, "--store", store, "--timings")) == 0
-    assert "--force" in rasmine.error("ingest", other, "--store", store)
+    assert "--append" in rasmine.error("ingest", other, "--store", store)
     front = write(tmp_path / "front", LINES[:100])
-    assert "--force" in rasmine.error("ingest", front, "--store", store)
+    assert "--append" in rasmine.error("ingest", front, "--store", store)
     more = ["ingest", other, "--store", store, "--append"]
     assert "--temporal-gap 5m" in rasmine.error(*more, "--temporal-gap", "1m")
     assert "profile 'bgl'" in rasmine.error(*more, "--fatal", "parity")
     assert content(rasmine, store) == expected
-    assert rasmine.json("ingest", other, "--store", store, "--force")["lines"] == 50
+    assert rasmine.json("ingest", log, other, "-o", store, "--force")["lines"] == len(LINES) + 50
     assert len(list((store / "segments").iterdir())) == 1
 
 

@@ -89,7 +89,7 @@ def test_only_the_stores_own_leftovers_are_removed(rasmine, log, store, tmp_path
     rasmine.error("ingest", "-", "--store", store, "--append",
                   stdin="".join(LATER * 9) + "no record\n" * 9)
     rasmine("ingest", "-", "--store", store, "--append", stdin="".join(LATER))
-    rasmine("ingest", log, "--store", store, "--force")
+    rasmine("ingest", log, write(tmp_path / "later", LATER), "--store", store, "--force")
     rasmine("simulate", "jobs", "-o", tmp_path / "trace", "--jobs", 50)
     rasmine("jobs", "ingest", tmp_path / "trace", "--store", store)
     assert rasmine.json("verify", store)["unaccounted"] == names

@@ -41,8 +41,8 @@ def store(tmp_path):
 @pytest.fixture
 def read(rasmine, save, store):
     def read(content, *options):
-        summary = rasmine.json("jobs", "ingest", save(content), "--store", store, "--force",
-                               *options)
+        shutil.rmtree(store, ignore_errors=True)
+        summary = rasmine.json("jobs", "ingest", save(content), "--store", store, *options)
         return summary, rasmine.rows("export", store, "jobs", "--raw")
     return read
 
@@ -247,7 +247,7 @@ def test_info_describes_a_job_store(rasmine, read, store):
 def test_a_store_is_not_overwritten_unasked(rasmine, read, refusal, save, store):
     _, jobs = read(CLEAN)
     assert "already holds" in rasmine("jobs", "ingest", save(CLEAN), "--store", store).stderr
-    assert "--force" in refusal(table(row(9)))
+    assert "--append" in refusal(table(row(9)))
     assert "time zone" in refusal(table(row(9)), "--append", "--timezone", "Asia/Tokyo")
     assert "not sacct output" in refusal("nonsense", "--append")
     assert rasmine.rows("export", store, "jobs", "--raw") == jobs

@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import shutil
 
 import pytest
 
@@ -28,8 +29,10 @@ JOBS = {
 def read(rasmine, tmp_path):
     def read(content, *options, keys=KEYS, ranks=None):
         (tmp_path / "in").write_bytes(content if isinstance(content, bytes) else content.encode())
+        if "--append" not in options:
+            shutil.rmtree(tmp_path / "store", ignore_errors=True)
         errors = rasmine("jobs", "ingest", tmp_path / "in", "-o", tmp_path / "store",
-                         *(options or ["--force"]), ranks=ranks).stderr
+                         *options, ranks=ranks).stderr
         rows = rasmine.rows("export", tmp_path / "store", "jobs", "--raw")
         return [" ".join(job[key] for key in keys).strip() for job in rows], errors
     return read

@@ -43,7 +43,7 @@ def held(rasmine, store):
 
 
 def held_at_once(rasmine, trace, rows, store):
-    rasmine("jobs", "ingest", "-", "-o", store, "--force", stdin="".join([trace[0], *rows]))
+    rasmine("jobs", "ingest", "-", "-o", store, stdin="".join([trace[0], *rows]))
     return held(rasmine, store)
 
 
@@ -145,14 +145,16 @@ def segment(trace, append, store):
 
 
 @pytest.mark.parametrize("name", ["jobs.h5", "job-segments/jobs-000001.h5"])
-def test_a_missing_file_is_named_and_force_replaces_all(rasmine, segment, store, name):
+def test_a_missing_file_is_named_and_all_jobs_mend_it(rasmine, trace, segment, store, name):
     (store / name).unlink()
     assert rasmine.json("verify", store, status=2)["missing"] == [name]
     ingest = ["jobs", "ingest", store.parent / "dump", "-o", store]
     for command in (["info", store], ingest, [*ingest, "--append"]):
         assert f"{name} is missing" in rasmine.error(*command)
     (segment.parent / "jobs-000007.h5").write_text("someone's notes")
-    assert rasmine.json(*ingest, "--force")["jobs"] == 100
+    assert "shorten" in rasmine.error(*ingest, "--force")
+    (store.parent / "dump").write_text("".join([trace[0], *trace[1][:20_100]]))
+    assert rasmine.json(*ingest, "--force")["jobs"] == 20_100
     assert segments(store) == ["jobs-000007.h5"]
 
 

@@ -1,6 +1,7 @@
 """Rows of sacct that do not read in one plain way."""
 
 import random
+import shutil
 
 import pytest
 
@@ -11,7 +12,8 @@ TIMES = "2025-03-04T10:00:00|2025-03-04T11:00:00|FAILED"
 def read(rasmine, tmp_path):
     def read(lines, *keys, options=(), ranks=None):
         (tmp_path / "in").write_text("\n".join(lines) + "\n")
-        errors = rasmine("jobs", "ingest", tmp_path / "in", "-o", tmp_path / "store", "--force",
+        shutil.rmtree(tmp_path / "store", ignore_errors=True)
+        errors = rasmine("jobs", "ingest", tmp_path / "in", "-o", tmp_path / "store",
                          *options, ranks=ranks).stderr
         rows = rasmine.rows("export", tmp_path / "store", "jobs", "--raw")
         return [" ".join(job[key] for key in keys) for job in rows], errors

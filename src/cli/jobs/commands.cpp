@@ -19,6 +19,7 @@ void add_jobs_ingest(Command& program) {
   add_job_ingest_options(command, options);
   command.on_run(Ranks::kAll, Summary::kJson, [&options](Invocation& call) {
     call.show(stages::ingest_jobs(call.context, options), print);
+    call.open_store(options.store);
     stages::join_if_possible(call.context, options.store);
   });
 }
@@ -33,8 +34,10 @@ void add_jobs_evaluate(Command& program) {
   const auto settle = add_job_evaluation_options(command, options);
   command.on_run(Ranks::kAll, Summary::kJson, [&options, settle](Invocation& call) {
     settle();
+    call.open_store(options.store, Purpose::kAddResult);
     const stages::JobEvaluation evaluation = stages::evaluate_jobs(call.context, options);
     call.show(evaluation, print);
+    call.close_store();
     if (evaluation.not_evaluated) throw InputError(*evaluation.not_evaluated);
   });
 }
@@ -67,6 +70,7 @@ void add_jobs_train(Command& program) {
   command.flag("--force", options.force, "Replace a file that is not a model of this store");
   command.on_run(Ranks::kAll, Summary::kJson, [&options, &outcome, named](Invocation& call) {
     if (named.was_given()) options.outcome = outcome;
+    call.open_store(options.store);
     const std::optional<stages::TrainedJobs> trained = stages::train_jobs(call.context, options);
     if (!trained) throw InputError(stages::kNoJobsToTrainOn);
     call.show(*trained, print);

@@ -64,7 +64,7 @@ void add_job_ingest_options(Command& command, stages::IngestJobsOptions& options
               "folders, or -")
       .required();
   command.flag("--append", options.append, "Add to the jobs that the store holds");
-  command.flag("--force", options.force, "Replace the jobs that the store holds");
+  command.flag("--force", options.force, "Read all of the store's job files again");
   add_job_read_options(command, options.read);
 }
 

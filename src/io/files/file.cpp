@@ -10,6 +10,7 @@
 #include <cstring>
 #include <utility>
 
+#include "io/files/access.hpp"
 #include "kernels/base/error.hpp"
 
 namespace rasmine::io {
@@ -51,7 +52,7 @@ std::string describe_failure(std::string_view verb, const std::string& path) {
 }
 
 File File::open_with(const std::string& path, int flags, std::string_view verb) {
-  const int descriptor = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
+  const int descriptor = ::open(path.c_str(), flags | O_CLOEXEC, 0600);
   if (descriptor < 0) throw InputError(describe_failure(verb, path));
   return {descriptor, path};
 }
@@ -155,6 +156,7 @@ AtomicFile::~AtomicFile() {
 
 void AtomicFile::commit() {
   if (temporary_.empty()) return;
+  set_access(temporary_, path_);
   file_.sync();
   rename_durably(temporary_, path_);
   temporary_.clear();

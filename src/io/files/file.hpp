@@ -17,6 +17,7 @@ class File {
  public:
   // "-" is standard input.
   static File open(const std::string& path);
+  // These two make a file that only its owner can read.
   static File create(const std::string& path);
   // Creates it if it is missing, and keeps what it holds.
   static File update(const std::string& path);
@@ -48,12 +49,14 @@ class File {
   std::string path_;
 };
 
-// Appears under its name, whole and synced, on commit, or not at all.
+// Appears under its name, whole, synced and with the mode of set_access(), on commit, or not at
+// all.
 class AtomicFile {
  public:
   explicit AtomicFile(const std::filesystem::path& path);
   ~AtomicFile();
 
+  int descriptor() const { return file_.descriptor(); }
   void write(std::string_view bytes) { file_.write(bytes); }
   void commit();
 

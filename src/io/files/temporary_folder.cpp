@@ -21,15 +21,22 @@ void remove_folder(const std::filesystem::path& path) {
   std::filesystem::remove_all(path, ignored);
 }
 
+std::string usual_prefix() {
+  const char* parent = std::getenv("TMPDIR");
+  return fmt::format("{}/rasmine-", parent != nullptr && *parent != 0 ? parent : "/tmp");
+}
+
 }  // namespace
 
-TemporaryFolder::TemporaryFolder() {
-  const char* parent = std::getenv("TMPDIR");
-  const std::string pattern =
-      fmt::format("{}/rasmine-XXXXXX", parent != nullptr && *parent != 0 ? parent : "/tmp");
+TemporaryFolder::TemporaryFolder() : TemporaryFolder(usual_prefix()) {}
+
+TemporaryFolder::TemporaryFolder(const std::filesystem::path& prefix) {
+  const std::string pattern = prefix.string() + "XXXXXX";
   std::string name = pattern;
   if (mkdtemp(name.data()) == nullptr) {
-    throw InputError(describe_failure("create", pattern) + "; set TMPDIR to a folder with room");
+    const std::string failure = describe_failure("create", pattern);
+    throw InputError(failure +
+                     (prefix == usual_prefix() ? "; set TMPDIR to a folder with room" : ""));
   }
   path_ = name;
   start_remover();

@@ -11,6 +11,8 @@ namespace rasmine::io {
 class TemporaryFolder {
  public:
   TemporaryFolder();
+  // Elsewhere. Its path begins with `prefix`.
+  explicit TemporaryFolder(const std::filesystem::path& prefix);
   TemporaryFolder(const TemporaryFolder&) = delete;
   ~TemporaryFolder();
 

@@ -11,6 +11,8 @@
 
 #include "io/files/file.hpp"
 #include "io/hdf5/handle.hpp"
+#include "io/hdf5/held_files.hpp"
+#include "io/hdf5/newer_file.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/hash.hpp"
 #include "mpi/partition.hpp"
@@ -24,6 +26,17 @@ using hdf5::Handle;
 class DamagedFile : public InputError {
   using InputError::InputError;
 };
+
+std::map<std::filesystem::path, Handle> held_files;
+
+Handle open_file(const std::filesystem::path& path) {
+  const auto held = held_files.find(path);
+  if (held == held_files.end()) {
+    return Handle(H5Fopen(path.c_str(), H5F_ACC_RDONLY, Handle(hdf5::new_access_list())));
+  }
+  check(H5Iinc_ref(held->second));
+  return Handle(static_cast<hid_t>(held->second));
+}
 
 void read_attribute(hid_t file, const char* name, hid_t type, void* value) {
   const Handle attribute(H5Aopen(file, name, H5P_DEFAULT));
@@ -129,9 +142,9 @@ ColumnReader::ColumnReader(const std::filesystem::path& path, std::string_view k
     : state_(std::make_unique<State>()) {
   state_->path = path;
   // Tells a missing or forbidden file from a damaged one.
-  File::open(path);
+  if (!held_files.contains(path)) File::open(path);
   try {
-    state_->file = Handle(H5Fopen(path.c_str(), H5F_ACC_RDONLY, Handle(hdf5::new_access_list())));
+    state_->file = open_file(path);
     state_->stamp = read_stamp(state_->file);
   } catch (const std::runtime_error& error) {
     fail(error.what());
@@ -265,6 +278,27 @@ void ColumnReader::check_all(std::uint64_t part, std::uint64_t parts) const {
                   values.data());
     }
     state_->columns.erase(name);
+  }
+}
+
+void hold_file(const std::filesystem::path& path) {
+  try {
+    if (std::filesystem::is_regular_file(path)) held_files.try_emplace(path, open_file(path));
+  } catch (const std::runtime_error&) {
+    // Whoever reads it says what is wrong.
+  }
+}
+
+void release_held_files() {
+  held_files.clear();
+}
+
+void refuse_newer_file(const std::filesystem::path& path, std::string_view kind,
+                       std::uint32_t newest_version) {
+  try {
+    if (std::filesystem::exists(path)) const ColumnReader reader(path, kind, newest_version);
+  } catch (const DamagedFile&) {
+    // No release could read it.
   }
 }
 

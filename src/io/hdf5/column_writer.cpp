@@ -11,6 +11,7 @@
 #include <span>
 #include <utility>
 
+#include "io/files/access.hpp"
 #include "io/files/file.hpp"
 #include "io/hdf5/handle.hpp"
 #include "kernels/base/hash.hpp"
@@ -352,7 +353,10 @@ void ColumnWriter::commit() {
   if (state.comm.is_root()) std::filesystem::resize_file(state.temporary, state.own_view->size());
   state.own_view->sync();
   state.comm.vote();
-  if (state.comm.is_root()) rename_durably(state.temporary, state.path);
+  if (state.comm.is_root()) {
+    set_access(state.temporary, state.path);
+    rename_durably(state.temporary, state.path);
+  }
   state.committed = true;
   state.comm.vote();
 }

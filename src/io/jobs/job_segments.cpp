@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
+#include "io/files/access.hpp"
 #include "io/files/file.hpp"
 #include "kernels/base/error.hpp"
 
@@ -57,24 +58,31 @@ std::uint64_t keep_as_job_segment(const fs::path& store) {
 
   const fs::path segment = job_segment_file(store, last + 1);
   const std::string temporary = segment.string().append(kTemporarySuffix);
-  fs::create_directory(segment.parent_path());
+  create_folder(segment.parent_path());
   fs::remove(temporary);
   fs::create_hard_link(fs::canonical(file), temporary, failure);
   if (failure) {
     // Some file systems have no hard links, or none between folders.
     fs::copy_file(file, temporary);
+    set_access(temporary, file);
     File::open(temporary).sync();
   }
   rename_durably(temporary, segment);
   return last + 1;
 }
 
-void remove_job_segments(const fs::path& store, const std::set<std::uint64_t>& numbers) {
-  std::error_code ignored;
-  for (const std::uint64_t number : numbers) {
-    const fs::path path = job_segment_file(store, number);
-    if (begins_like(path, column_file_mark(kJobStoreKind))) fs::remove(path, ignored);
+void remove_job_segments(const fs::path& store, std::set<std::uint64_t> replaced,
+                         const JobIndex& committed, Replacement& replacement) {
+  PathSet used, unused;
+  for (const JobSegment& segment : committed.segments) {
+    used.insert(job_segment_file(store, segment.number));
+    replaced.erase(segment.number);
   }
+  for (const std::uint64_t number : replaced) {
+    const fs::path path = job_segment_file(store, number);
+    if (begins_like(path, column_file_mark(kJobStoreKind))) unused.insert(path);
+  }
+  replacement.finish(unused, used);
 }
 
 std::vector<fs::path> expected_job_segments(const fs::path& store) {

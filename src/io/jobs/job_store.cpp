@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "io/jobs/job_segments.hpp"
+#include "io/store/snapshot.hpp"
 #include "kernels/base/error.hpp"
 
 namespace rasmine::io {
@@ -37,8 +38,9 @@ std::filesystem::path existing_file(const std::filesystem::path& store) {
 
 bool has_job_store(const std::filesystem::path& store) {
   std::error_code ignored;
-  return std::filesystem::exists(job_store_file(store), ignored) ||
-         !present_job_segments(store).empty();
+  return (std::filesystem::exists(job_store_file(store), ignored) ||
+          !present_job_segments(store).empty()) &&
+         !came_after_snapshot(job_store_file(store));
 }
 
 JobStore::JobStore(std::filesystem::path store)

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "io/store/snapshot.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/hash.hpp"
 
@@ -24,24 +25,28 @@ FileStamp ResultFile::stamp(const Json& options) const {
 }
 
 bool ResultFile::is_current(const Json& options) const {
-  return is_up_to_date(path_, stamp(options));
+  return is_up_to_date(result_to_read(path_), stamp(options));
 }
 
 bool ResultFile::is_current(mpi::Communicator& comm, const Json& options) const {
-  return comm.any(comm.is_root() && is_current(options));
+  // A writer may replace it before another rank has opened it.
+  return comm.any(comm.is_root() && is_current(options)) &&
+         !comm.any(!comm.is_root() && !is_current(options));
 }
 
 std::unique_ptr<ColumnWriter> ResultFile::begin(mpi::Communicator& comm,
                                                 const Json& options) const {
-  auto writer = std::make_unique<ColumnWriter>(comm, path_, stamp(options));
+  const std::filesystem::path path = work_folder(comm, path_.parent_path()) / path_.filename();
+  auto writer = std::make_unique<ColumnWriter>(comm, path, stamp(options));
   writer->write(kind_.input_column, std::vector(comm.is_root() ? 1 : 0, input_fingerprint_));
   writer->write("method", std::vector(comm.is_root() ? 1 : 0, kind_.method));
   return writer;
 }
 
 bool ResultFile::matches_input() const {
-  return std::filesystem::exists(path_) &&
-         ColumnReader(path_, kind_.name, kResultFileVersion)
+  const std::filesystem::path path = result_to_read(path_);
+  return std::filesystem::exists(path) &&
+         ColumnReader(path, kind_.name, kResultFileVersion)
                  .read<std::uint64_t>(kind_.input_column, 0, 1)[0] == input_fingerprint_;
 }
 
@@ -51,7 +56,7 @@ bool ResultFile::is_by_todays_method() const {
 }
 
 ColumnReader ResultFile::open() const {
-  if (matches_input()) return {path_, kind_.name, kResultFileVersion};
+  if (matches_input()) return {result_to_read(path_), kind_.name, kResultFileVersion};
   throw InputError(
       fmt::format("{0} holds no {1} for its present records: run 'rasmine {2} {0}' first",
                   path_.parent_path().string(), kind_.name, kind_.command));

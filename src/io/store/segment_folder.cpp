@@ -7,6 +7,8 @@
 #include <map>
 
 #include "io/files/file.hpp"
+#include "io/store/manifest_file.hpp"
+#include "io/store/snapshot.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/text.hpp"
 
@@ -57,13 +59,15 @@ std::vector<fs::path> missing_segments(const StorePaths& paths, const Manifest& 
 }
 
 bool has_log_store(const fs::path& store) {
-  return fs::exists(StorePaths{store}.manifest()) || !present_segments({store}).empty();
+  const StorePaths paths{store};
+  return (fs::exists(paths.manifest()) || !present_segments(paths).empty()) &&
+         !came_after_snapshot(paths.manifest());
 }
 
 void refuse_incomplete_store(const std::vector<fs::path>& missing) {
   throw InputError(fmt::format(
-      "{} is missing{}. Restore from a backup, or read all logs again: into another store, or into "
-      "this one with 'rasmine ingest --force'",
+      "{} is missing{}. Restore from a backup, or read all of the store's logs again with "
+      "'rasmine ingest --force'",
       missing[0].string(),
       missing.size() > 1 ? ", with " + counted(missing.size() - 1, "other file") : ""));
 }
@@ -79,17 +83,24 @@ std::uint64_t claim_segment_numbers(const StorePaths& paths, const Manifest& sto
   return first;
 }
 
-void remove_unused_segments(const StorePaths& paths, const Manifest& committed,
-                            const PathSet& replaced) {
-  const PathSet used = named_segments(paths, committed);
+void end_claim(const StorePaths& paths, const PathSet& kept) {
   const auto claims = list_numbered(paths, kClaimName);
   std::error_code ignored;
   for (const auto& [path, number] : list_numbered(paths, kSegmentName)) {
     const bool is_claimed = !claims.empty() && number >= claims.rbegin()->second;
-    if ((is_claimed || replaced.contains(path)) && !used.contains(path)) fs::remove(path, ignored);
+    if (is_claimed && !kept.contains(path)) fs::remove(path, ignored);
   }
   for (const auto& [path, number] : list_numbered(paths, kPartialName)) fs::remove(path, ignored);
   for (const auto& [path, number] : claims) fs::remove(path, ignored);
+}
+
+void commit_manifest(const StorePaths& paths, const Manifest& manifest, const PathSet& replaced) {
+  const PathSet used = named_segments(paths, manifest);
+  PathSet unused;
+  std::ranges::set_difference(replaced, used, std::inserter(unused, unused.end()));
+  Replacement replacement(paths.manifest());
+  write_manifest(paths.manifest(), manifest);
+  replacement.finish(unused, used);
 }
 
 }  // namespace rasmine::io

@@ -4,14 +4,21 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstdio>
 #include <map>
 
 #include "io/files/file.hpp"
+#include "io/files/file_locks.hpp"
+#include "io/store/store_access.hpp"
 #include "kernels/base/error.hpp"
 
 namespace rasmine::io {
 namespace fs = std::filesystem;
 namespace {
+
+// After the writer's name, the lock's file says who could read all inputs so far: a group's number,
+// or -1 for their owners only. It says nothing while they have all been public.
+constexpr std::uint64_t kAudienceOffset = 256;
 
 std::map<fs::path, File>& held_locks() {
   static std::map<fs::path, File> locks;
@@ -19,9 +26,11 @@ std::map<fs::path, File>& held_locks() {
 }
 
 File acquire(const fs::path& store) {
-  const fs::path path = store / ".lock";
+  const fs::path path = store / kLockName;
   require_replaceable(path, R"(process \d+ on )", "lock of rasmine's; move it away");
+  const bool is_new = !fs::exists(path);
   File file = File::update(path);
+  if (is_new) set_access(path, path);
   if (!file.try_lock()) {
     const std::string owner = read_head(path);
     throw InputError(fmt::format("the store {} is being written by another rasmine ({})",
@@ -33,27 +42,64 @@ File acquire(const fs::path& store) {
   return file;
 }
 
+Audience audience_so_far(const File& lock) {
+  std::array<char, 32> text{};
+  lock.read_at(kAudienceOffset, std::span(text).first(text.size() - 1));
+  long group = 0;
+  if (std::sscanf(text.data(), "inputs %ld", &group) != 1) return {};
+  return group < 0 ? kOwnerOnly : Audience{false, static_cast<gid_t>(group)};
+}
+
+// Everyone, unless the inputs are less readable than all earlier ones.
+Audience new_limit(const fs::path& store, const File& lock) {
+  const Audience before = audience_so_far(lock);
+  const Audience now = audience_of_inputs(store / kLockName);
+  return (before & now) == before ? Audience() : now;
+}
+
 }  // namespace
 
 StoreLock::StoreLock(mpi::Communicator& comm, const fs::path& store) {
   if (comm.is_root()) {
-    std::error_code error;
-    fs::create_directories(store, error);
-    if (error) {
+    try {
+      create_folder(store);
+    } catch (const fs::filesystem_error& error) {
       throw InputError(
-          fmt::format("cannot create the store {}: {}", store.string(), error.message()));
+          fmt::format("cannot create the store {}: {}", store.string(), error.code().message()));
     }
+    store_ = store;
     const fs::path key = fs::canonical(store);
     if (!held_locks().contains(key)) {
+      note_store(store, parts_of_store(store), {});
       held_locks().emplace(key, acquire(store));
       held_ = key;
     }
+    note_store(store, parts_of_store(store), new_limit(store, held_locks().at(key)));
   }
   comm.vote();
 }
 
 StoreLock::~StoreLock() {
   held_locks().erase(held_);
+}
+
+std::optional<std::string> StoreLock::restrict_to_inputs() const {
+  if (store_.empty()) return std::nullopt;
+  File& lock = held_locks().at(fs::canonical(store_));
+  const Audience limit = new_limit(store_, lock);
+  if (limit.is_everyone) return std::nullopt;
+  const bool has_changed = restrict_store(store_, limit);
+  const std::optional<gid_t> group = (audience_so_far(lock) & limit).group;
+  lock.write_at(kAudienceOffset, fmt::format("inputs {:<10}\n", group ? long{*group} : -1));
+  if (!has_changed) return std::nullopt;
+  return fmt::format(
+      "the store {} is now as private as its new input. To share it, use chmod -R; appends of such "
+      "input then keep its modes",
+      store_.string());
+}
+
+bool is_being_written(const fs::path& store) {
+  return is_locked(store / kLockName);
 }
 
 }  // namespace rasmine::io

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
+#include <string>
 
 #include "mpi/communicator.hpp"
 
@@ -10,14 +12,25 @@ namespace rasmine::io {
 // the lock with its process, so a dead writer never blocks. Locks nest within one process.
 class StoreLock {
  public:
-  // Collective. Throws InputError if another job holds the store or it cannot be written.
+  // Collective, once the inputs are noted. Throws InputError if another job holds the store or it
+  // cannot be written.
   StoreLock(mpi::Communicator& comm, const std::filesystem::path& store);
   StoreLock(const StoreLock&) = delete;
   ~StoreLock();
 
+  // Call it before new data is committed. If the inputs are less readable than all earlier
+  // ones, it restricts the store to match, and gives the root a sentence that says so. Otherwise
+  // the store's modes stand, since its owner may have chosen them.
+  std::optional<std::string> restrict_to_inputs() const;
+
  private:
+  // Empty but on the root.
+  std::filesystem::path store_;
   // Empty unless this object holds the lock.
   std::filesystem::path held_;
 };
+
+// Whether a writer holds the lock at this moment.
+bool is_being_written(const std::filesystem::path& store);
 
 }  // namespace rasmine::io

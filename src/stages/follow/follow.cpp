@@ -5,6 +5,7 @@
 #include <bit>
 #include <csignal>
 
+#include "io/files/access.hpp"
 #include "io/files/file.hpp"
 #include "io/live/hook_runner.hpp"
 #include "io/logs/period_list.hpp"
@@ -207,6 +208,8 @@ class Follower {
 }  // namespace
 
 void follow_logs(const Context& context, const PredictOptions& options, const FollowOptions& live) {
+  io::note_inputs(options.logs);
+  io::note_inputs({options.model});
   // Taken first, so that a model replaced while it is read is read again.
   const std::uint64_t model_version = io::signature_of(options.model);
   Follower(context, options, live, model_version, read_model_to_apply(options)).run();

@@ -4,8 +4,10 @@
 
 #include <set>
 
+#include "io/files/access.hpp"
 #include "io/files/file.hpp"
 #include "io/hdf5/column_reader.hpp"
+#include "io/hdf5/newer_file.hpp"
 #include "io/logs/period_list.hpp"
 #include "io/nodes/inventory_file.hpp"
 #include "io/store/manifest_file.hpp"
@@ -14,6 +16,7 @@
 #include "kernels/base/hash.hpp"
 #include "stages/ingest/compress.hpp"
 #include "stages/ingest/coverage.hpp"
+#include "stages/ingest/kept_history.hpp"
 #include "stages/ingest/rejections.hpp"
 #include "stages/ingest/scan.hpp"
 #include "stages/ingest/starting_point.hpp"
@@ -37,14 +40,14 @@ constexpr std::size_t kFilesWithNotices = 3;
 bool prepare_store(const Context& context, const io::StorePaths& paths, bool force) {
   bool is_new = false;
   if (context.comm.is_root()) {
-    if (!force) {
-      io::require_replaceable(paths.checkpoint(), io::column_file_mark("manifest"),
-                              "checkpoint of rasmine's; move it away, or pass --force");
-      if (!fs::exists(paths.manifest()) && io::has_log_store(paths.store)) {
-        io::refuse_incomplete_store({paths.manifest()});
-      }
+    io::require_replaceable(paths.checkpoint(), io::column_file_mark("manifest"),
+                            "checkpoint of rasmine's; move it away");
+    if (force) {
+      io::refuse_newer_file(paths.manifest(), "manifest", io::kStoreVersion);
+    } else if (!fs::exists(paths.manifest()) && io::has_log_store(paths.store)) {
+      io::refuse_incomplete_store({paths.manifest()});
     }
-    fs::create_directories(paths.segments());
+    io::create_folder(paths.segments());
     is_new = !fs::exists(paths.manifest());
     if (is_new) io::write_manifest(paths.manifest(), {});
   }
@@ -161,9 +164,18 @@ void commit(const io::StorePaths& paths, StartingPoint& start) {
     manifest.origin =
         combine_hashes(first, incident == manifest.incidents.end() ? 0 : incident->first);
   }
-  io::write_manifest(paths.manifest(), manifest);
+  io::commit_manifest(paths, manifest, start.replaced);
   fs::remove(paths.checkpoint());
-  io::remove_unused_segments(paths, manifest, start.replaced);
+  io::PathSet kept = io::named_segments(paths, manifest);
+  kept.merge(io::segments_awaiting_removal(paths.store));
+  io::end_claim(paths, kept);
+}
+
+// The same command could only be refused again, so there is nothing to resume.
+void abandon(const io::StorePaths& paths, const StartingPoint& start, bool is_new) {
+  fs::remove(paths.checkpoint());
+  io::end_claim(paths, io::named_segments(paths, start.stored));
+  if (is_new) fs::remove(paths.manifest());
 }
 
 void note_new_strays(const Context& context, const io::StorePaths& paths,
@@ -177,6 +189,12 @@ void note_new_strays(const Context& context, const io::StorePaths& paths,
 
 }  // namespace
 
+void note_inputs(const IngestOptions& options) {
+  io::note_inputs(options.logs, options.store);
+  io::note_inputs({options.nodes_file, options.exclude_file});
+  if (fs::is_regular_file(options.reading.profile)) io::note_inputs({options.reading.profile});
+}
+
 void ingest(Context& context, const IngestOptions& options) {
   mpi::Communicator& comm = context.comm;
   const io::StorePaths paths{options.store};
@@ -187,6 +205,7 @@ void ingest(Context& context, const IngestOptions& options) {
   if (comm.is_root()) {
     // Mistakes show before a store is made.
     io::expand_inputs(options.logs);
+    note_inputs(options);
     if (!options.exclude_file.empty()) {
       excluded = io::read_period_list(options.exclude_file, options.reading);
     }
@@ -217,6 +236,12 @@ void ingest(Context& context, const IngestOptions& options) {
   } else if (!options.is_temporary) {
     context.notice("the logs hold no records that the store lacks");
   }
+  if (options.force) {
+    if (const auto loss = find_lost_history(context, paths, how, start)) {
+      abandon(paths, start, is_new);
+      throw InputError(*loss);
+    }
+  }
   if (inventory) manifest.inventory = *std::move(inventory);
   if (has_changed && !manifest.blocks.empty()) {
     timer.emplace(context, "notices");
@@ -226,6 +251,7 @@ void ingest(Context& context, const IngestOptions& options) {
   if (excluded) manifest.excluded = *excluded;
   comm.vote();
   if (comm.is_root()) {
+    if (const auto notice = lock.restrict_to_inputs()) context.notice(*notice);
     commit(paths, start);
     note_new_strays(context, paths, start);
   }
@@ -241,7 +267,7 @@ void set_excluded_periods(Context& context, const fs::path& store,
     io::Manifest manifest = io::read_store_manifest(store);
     const io::ReadOptions reading = io::read_options_from_json(manifest.read_options_json);
     manifest.excluded = io::read_period_list(exclude_file, reading);
-    io::write_manifest(io::StorePaths{store}.manifest(), manifest);
+    io::commit_manifest({store}, manifest, {});
   }
   context.comm.vote();
 }

@@ -23,11 +23,14 @@ struct IngestOptions {
   // The share of the new lines that may be rejected.
   double max_rejected = 0.05;
   bool append = false;
-  // Replaces whatever the store holds.
+  // Reads the logs anew, in place of what the store holds. They must be all of its logs.
   bool force = false;
   // The store is deleted after use, so it may hold no records, and no notice names it.
   bool is_temporary = false;
 };
+
+// On the root. What is written from now on is no more readable than the files that these name.
+void note_inputs(const IngestOptions& options);
 
 // Collective. Brings the store up to date with the logs. If it is killed, the store keeps what it
 // held, and the same call at any rank count goes on from the last checkpoint.

@@ -97,16 +97,16 @@ bool builds_on_store(const IngestOptions& options, const io::Manifest& stored,
   const std::string conflict = find_conflict(stored, options.thresholds, inputs);
   if (!conflict.empty()) {
     throw InputError(fmt::format(
-        "the store {} {}. Use the same settings, or read all logs again: into another store, or "
-        "into this one with --force",
+        "the store {} {}. Use the same settings, or read all of its logs again, with --force and "
+        "without --append",
         options.store.string(), conflict));
   }
   if (options.append) return true;
   if (!std::ranges::all_of(inputs, &Input::nothing_new) ||
       matched_sources(inputs).size() != stored.sources.size()) {
     throw InputError(
-        fmt::format("the store {} already holds other data; add to it with --append, or replace it "
-                    "with --force",
+        fmt::format("the store {} already holds other data; add to it with --append. To start "
+                    "again, remove the store",
                     options.store.string()));
   }
   // A file that only looks the same is read again, in case it was edited in the middle.
@@ -140,10 +140,10 @@ StartingPoint find_starting_point(Context& context, const IngestOptions& options
                                   bool store_is_new) {
   const io::StorePaths paths{options.store};
   StartingPoint start;
-  const io::Manifest stored = store_is_new ? io::Manifest()
-                              : options.force
-                                  ? io::try_read_manifest(paths.manifest()).value_or(io::Manifest())
-                                  : io::read_store_manifest(context.comm, options.store);
+  start.stored = store_is_new    ? io::Manifest()
+                 : options.force ? io::try_read_manifest(paths.manifest()).value_or(io::Manifest())
+                                 : io::read_store_manifest(context.comm, options.store);
+  const io::Manifest& stored = start.stored;
   if (!stored.blocks.empty() && !options.force) {
     start.inputs = identify(context, how, listed, stored);
     io::Manifest upgraded = stored;
@@ -152,14 +152,15 @@ StartingPoint find_starting_point(Context& context, const IngestOptions& options
     if (has_old_types && !start.base.blocks.empty()) {
       context.notice(
           "the built-in rules have changed since this store was written. Its older records keep "
-          "their old types until all logs are ingested again, with --force, and the model "
+          "their old types until all of its logs are read again, with --force, and the model "
           "retrained");
     }
   }
   start.base.thresholds = options.thresholds;
   start.base.next_file = stored.next_file;
-  start.base.excluded = options.force ? std::vector<Period>() : stored.excluded;
-  if (!options.force) start.base.inventory = stored.inventory;
+  start.base.origin = stored.origin;
+  start.base.excluded = stored.excluded;
+  start.base.inventory = stored.inventory;
 
   const std::string read_options_json = options_to_keep(options.reading, start.base);
   io::Manifest checkpoint = io::try_read_manifest(paths.checkpoint()).value_or(io::Manifest());

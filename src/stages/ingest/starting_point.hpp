@@ -11,6 +11,8 @@
 namespace rasmine::stages {
 
 struct StartingPoint {
+  // The store's manifest. Empty if --force finds none that is sound.
+  io::Manifest stored;
   // What the ingest adds to: the store's content, or nothing.
   io::Manifest base;
   // The base, or a checkpoint on top of it.

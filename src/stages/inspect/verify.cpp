@@ -6,11 +6,15 @@
 
 #include "io/files/file.hpp"
 #include "io/jobs/job_segments.hpp"
+#include "io/jobs/job_store.hpp"
 #include "io/model/model_file.hpp"
 #include "io/report/html_page.hpp"
 #include "io/store/manifest_file.hpp"
 #include "io/store/segment_file.hpp"
 #include "io/store/segment_folder.hpp"
+#include "io/store/snapshot.hpp"
+#include "io/store/store_access.hpp"
+#include "io/store/store_lock.hpp"
 #include "kernels/base/error.hpp"
 #include "mpi/partition.hpp"
 #include "mpi/serialize.hpp"
@@ -51,6 +55,13 @@ struct FilePart {
   RASMINE_FIELDS(name, kind, is_model, part, parts, bytes)
 };
 
+// Whether a writer makes and removes files of this name as it goes.
+bool is_writers(const std::string& name) {
+  static const RE2 pattern(
+      R"(checkpoint\.h5|.*\.partial|(?:job-)?segments/(?:[a-z]+-\d+\.h5|writing-from-\d+))");
+  return RE2::FullMatch(name, pattern);
+}
+
 // With no kind if it is not the store's.
 FilePart recognise(const fs::path& store, const std::string& name, const io::PathSet& segments) {
   const fs::path path = store / name;
@@ -78,6 +89,7 @@ std::vector<FilePart> list_parts(const fs::path& store, const std::optional<io::
       manifest ? io::named_segments(paths, *manifest) : io::present_segments(paths);
   if (!segments.empty()) require(paths.manifest());
   for (const fs::path& path : io::expected_job_segments(store)) {
+    if (!io::has_job_store(store)) break;
     segments.insert(path);
     require(io::job_store_file(store));
   }
@@ -88,19 +100,27 @@ std::vector<FilePart> list_parts(const fs::path& store, const std::optional<io::
     std::error_code no_folder;
     for (const fs::path& path : fs::directory_iterator(folder, no_folder)) present.insert(path);
   }
+  // These are asked after the listing, so that they account for all that a writer had put in it.
+  const bool has_writer = io::is_being_written(store) || io::has_changed_since_snapshot();
+  const io::PathSet retired = io::segments_awaiting_removal(store);
   std::vector<FilePart> parts;
   for (const fs::path& path : present) {
     const std::string name = path.lexically_relative(store);
-    if (name == "segments" || name == io::kJobSegmentFolder || name == ".lock" ||
-        found.missing.contains(name))
+    if (name == "segments" || name == io::kJobSegmentFolder || io::is_bookkeeping(name) ||
+        found.missing.contains(name) || io::came_after_snapshot(path))
+      continue;
+    if (!segments.contains(path) && (retired.contains(path) || (has_writer && is_writers(name))))
       continue;
     FilePart file = fs::is_regular_file(path) ? recognise(store, name, segments) : FilePart();
     if (file.kind.empty()) {
-      if (!io::begins_like(path, io::kReportMark)) found.unaccounted.insert(name);
+      if (is_writers(name) || !io::begins_like(path, io::kReportMark))
+        found.unaccounted.insert(name);
       continue;
     }
     if (kMadeFrom.contains(name)) require(store / kMadeFrom.at(name));
-    file.bytes = fs::file_size(path);
+    std::error_code is_gone;
+    file.bytes = fs::file_size(path, is_gone);
+    if (is_gone) continue;
     ++found.files;
     found.bytes += file.bytes;
     if (!file.is_model) file.parts += file.bytes / kBytesPerPart;
@@ -137,7 +157,8 @@ Verification verify_store(Context& context, const fs::path& store) {
   mpi::Communicator& comm = context.comm;
   StageTimer timer(context, "verify");
   const std::optional<io::Manifest> manifest =
-      io::try_read_manifest(io::StorePaths{store}.manifest());
+      io::has_log_store(store) ? io::try_read_manifest(io::StorePaths{store}.manifest())
+                               : io::Manifest();
   Verification found;
   std::vector<FilePart> parts;
   if (comm.is_root()) {
@@ -156,7 +177,9 @@ Verification verify_store(Context& context, const fs::path& store) {
     try {
       check_part(store, parts[i], manifest);
     } catch (const InputError& error) {
-      faults[i] = error.what();
+      // An ingest that began meanwhile removes the checkpoint that it finds.
+      if (parts[i].name != "checkpoint.h5" || fs::exists(store / parts[i].name))
+        faults[i] = error.what();
     }
     timer.add_work(parts[i].bytes / parts[i].parts);
     progress.update(i + 1, parts.size());

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "io/store/store_lock.hpp"
 #include "kernels/jobs/limit_features.hpp"
 #include "stages/jobs/ingest_jobs.hpp"
 #include "stages/jobs/model_gain.hpp"
@@ -174,7 +173,6 @@ JobEvaluation evaluate_jobs(Context& context, const EvaluateJobsOptions& options
     }
     return stored;
   }
-  const io::StoreLock lock(comm, options.store);
   const JobTrace trace(context, options.store, believed);
   const auto writer = file.begin(comm, settings);
   StringTable names;

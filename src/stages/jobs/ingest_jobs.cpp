@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "io/files/access.hpp"
 #include "io/store/store_lock.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/text.hpp"
 #include "stages/jobs/job_store_update.hpp"
+#include "stages/jobs/kept_jobs.hpp"
 #include "stages/jobs/read_job_files.hpp"
 
 namespace rasmine::stages {
@@ -75,6 +77,7 @@ JobStoreSummary ingest_jobs(Context& context, const IngestJobsOptions& options) 
   mpi::Communicator& comm = context.comm;
   StageTimer timer(context, "jobs ingest");
   const std::vector<std::string> files = io::expand_inputs(options.inputs);
+  if (comm.is_root()) io::note_inputs(options.inputs, options.store);
   const io::StoreLock lock(comm, options.store);
   std::optional<io::JobStore> old;
   if (io::has_job_store(options.store) && (options.append || !options.force))
@@ -100,16 +103,18 @@ JobStoreSummary ingest_jobs(Context& context, const IngestJobsOptions& options) 
   }
 
   info.origin = old ? old->info().origin : info.fingerprint;
+  if (options.force && !options.append) require_stored_jobs(context, options.store, *update, info);
   // The files that made a store of format 1 say more of its jobs today.
   if (old && !appends && info.fingerprint != old->info().fingerprint &&
       !(old->info().jobs_from_format_1 > 0 && update->has_attempts_of(*old))) {
-    throw InputError(
-        fmt::format("{} holds other jobs; pass --append to add to them, or --force to replace them",
-                    options.store));
+    throw InputError(fmt::format(
+        "{} holds other jobs; add to them with --append. To start again, remove the store",
+        options.store));
   }
   if (old && info == old->info()) {
     context.notice(fmt::format("{} already holds these jobs", options.store));
   } else {
+    if (const auto notice = lock.restrict_to_inputs()) context.notice(*notice);
     timer.add_work(update->commit(info));
   }
   update.reset();

@@ -174,14 +174,18 @@ void JobStoreUpdate::count(io::JobStoreInfo& info) {
   info.fingerprint = combine_hashes(hash, info.simulated ? 1 : 0);
 }
 
+void JobStoreUpdate::scan(absl::FunctionRef<void(const Job&)> visit) {
+  for (std::size_t round = sorter_.rounds(); round-- > 0;) {
+    for (const Job& job : sorter_.slab(round)) visit(job);
+  }
+}
+
 bool JobStoreUpdate::has_attempts_of(const io::JobStore& other) {
   const auto hash = [](const Job& job) {
     return combine_hashes(stable_hash(job.state, stable_hash(job.id, job.submit)), job.end);
   };
   std::uint64_t difference = 0;
-  for (std::size_t round = sorter_.rounds(); round-- > 0;) {
-    for (const Job& job : sorter_.slab(round)) difference += hash(job);
-  }
+  scan([&](const Job& job) { difference += hash(job); });
   const mpi::Share share = mpi::even_share(other.info().jobs, comm_.rank(), comm_.size());
   other.scan(share.begin, share.end, [&](Job&& job) { difference -= hash(job); });
   return comm_.sum(difference) == 0;
@@ -222,6 +226,8 @@ std::uint64_t JobStoreUpdate::commit(const io::JobStoreInfo& info) {
   }
   const io::JobIndex index = comm_.is_root() ? index_after() : io::JobIndex();
   file.write_text("index", to_text(index));
+  std::optional<io::Replacement> replacement;
+  if (comm_.is_root()) replacement.emplace(io::job_store_file(store_));
   file.commit();
   if (!comm_.is_root()) return written;
 
@@ -231,8 +237,7 @@ std::uint64_t JobStoreUpdate::commit(const io::JobStoreInfo& info) {
   } else {
     for (const io::JobSegment& segment : old_->index().segments) unused.insert(segment.number);
   }
-  for (const io::JobSegment& segment : index.segments) unused.erase(segment.number);
-  io::remove_job_segments(store_, unused);
+  io::remove_job_segments(store_, std::move(unused), index, *replacement);
   return written;
 }
 

@@ -19,6 +19,8 @@ class JobStoreUpdate {
   void add(jobs::Job&& job);
   // Collective. Ends the adding, and fills in what depends on the jobs.
   void count(io::JobStoreInfo& info);
+  // After count. Visits this rank's share of the jobs that commit would write.
+  void scan(absl::FunctionRef<void(const jobs::Job&)> visit);
   // Collective, after count. Whether `other` has just these attempts, in the same states.
   bool has_attempts_of(const io::JobStore& other);
   // Collective. Until this ends the store is as it was. Returns the jobs that this rank wrote.

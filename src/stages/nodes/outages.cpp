@@ -4,7 +4,6 @@
 
 #include "io/jobs/job_store.hpp"
 #include "io/results/result_file.hpp"
-#include "io/store/store_lock.hpp"
 #include "kernels/base/text.hpp"
 #include "kernels/nodes/mass_failures.hpp"
 #include "kernels/runs/periods.hpp"
@@ -127,7 +126,6 @@ void write_outages(Context& context, const io::Timeline& timeline, const io::Res
   mpi::Communicator& comm = context.comm;
   StageTimer timer(context, "outages");
   const std::filesystem::path& store = timeline.paths().store;
-  const io::StoreLock lock(comm, store);
   const std::uint64_t budget = context.memory_bytes / 8;
   SpillingSorter<ByTimeAndNode<Outage, &Outage::start>> outages(comm, store, budget, "outages");
   SpillingSorter<ByTimeAndNode<Spell, &Spell::first>> spells(comm, store, budget, "spells");

@@ -5,7 +5,6 @@
 #include "io/results/result_file.hpp"
 #include "io/store/manifest_file.hpp"
 #include "io/store/segment_folder.hpp"
-#include "io/store/store_lock.hpp"
 #include "kernels/base/hash.hpp"
 #include "kernels/base/text.hpp"
 #include "mpi/partition.hpp"
@@ -38,7 +37,6 @@ JoinFacts facts_of(mpi::Communicator& comm, JoinCounts& counts) {
 void write_victims(Context& context, const io::Timeline& timeline, const io::JobStore& jobs,
                    const io::ResultFile& result) {
   mpi::Communicator& comm = context.comm;
-  const io::StoreLock lock(comm, timeline.paths().store);
   const OutageTables outages = find_outage_tables(context, timeline);
   StageTimer timer(context, "victims");
   const auto file = result.begin(comm, {});

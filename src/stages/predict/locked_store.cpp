@@ -7,12 +7,6 @@
 namespace rasmine::stages {
 namespace {
 
-// Locking would create a folder under a mistyped name.
-const std::filesystem::path& existing(const Context& context, const std::filesystem::path& store) {
-  if (context.comm.is_root()) io::read_store_manifest(store);
-  return store;
-}
-
 std::uint64_t fingerprint_with_jobs(const io::Timeline& timeline) {
   const io::JobStore jobs(timeline.paths().store);
   return combine_hashes(timeline.fingerprint(), jobs.info().fingerprint);
@@ -29,9 +23,7 @@ io::ResultFile find_learnt_result(const io::Timeline& timeline, const io::Result
 
 LockedStore::LockedStore(Context& context, const std::filesystem::path& store,
                          predict::Target target)
-    : lock_(context.comm, existing(context, store)),
-      timeline_(context.comm, store),
-      fingerprint_(timeline_.fingerprint()) {
+    : timeline_(context.comm, store), fingerprint_(timeline_.fingerprint()) {
   if (target != predict::Target::kJobLoss) return;
   if (const std::optional<std::string> obstacle = obstacle_to_join(store)) {
     throw InputError("--target job-loss needs the jobs and their nodes, but " + *obstacle);

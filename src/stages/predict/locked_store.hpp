@@ -4,7 +4,6 @@
 
 #include "io/results/result_file.hpp"
 #include "io/store/manifest_file.hpp"
-#include "io/store/store_lock.hpp"
 #include "io/store/timeline.hpp"
 #include "kernels/predict/settings.hpp"
 #include "stages/context.hpp"
@@ -15,7 +14,8 @@ namespace rasmine::stages {
 // not found once they have changed.
 io::ResultFile find_learnt_result(const io::Timeline& timeline, const io::ResultKind& kind);
 
-// A store that no other job changes while a stage adds its file.
+// A store that stays the same while a stage adds its file: the command holds its lock or a
+// snapshot.
 class LockedStore {
  public:
   // Collective. Throws InputError if the store lacks what the target needs.
@@ -28,7 +28,6 @@ class LockedStore {
   }
 
  private:
-  io::StoreLock lock_;
   io::Timeline timeline_;
   std::uint64_t fingerprint_;
 };

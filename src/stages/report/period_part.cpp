@@ -1,9 +1,6 @@
-#include <unistd.h>
-
 #include <nlohmann/json.hpp>
 
 #include "io/results/json.hpp"
-#include "io/store/store_lock.hpp"
 #include "stages/ranking/rank_nodes.hpp"
 #include "stages/report/log_page.hpp"
 #include "stages/report/node_map.hpp"
@@ -33,28 +30,6 @@ ReportPeriod choose_period(const LogPage& page) {
   return period;
 }
 
-// Takes the store's lock, unless the store is read-only or another job is writing to it.
-class LockIfFree {
- public:
-  LockIfFree(Context& context, const std::filesystem::path& store) {
-    if (context.comm.is_root() && access(store.c_str(), W_OK) == 0) {
-      try {
-        mpi::Communicator alone;
-        lock_.emplace(alone, store);
-      } catch (const std::exception&) {
-        // The report then does without what it would have added.
-      }
-    }
-    is_held_ = context.comm.any(lock_.has_value());
-  }
-
-  bool is_held() const { return is_held_; }
-
- private:
-  std::optional<io::StoreLock> lock_;
-  bool is_held_ = false;
-};
-
 struct NodeResults {
   bool has_outages = false;
   // On the root.
@@ -71,13 +46,6 @@ NodeResults find_node_results(Context& context, const io::Timeline& timeline) {
   if (context.comm.is_root()) results.repair_list = find_repair_list(store);
   const bool has_list = context.comm.any(results.repair_list.has_value());
   if (results.has_outages && has_list) return results;
-  const LockIfFree lock(context, store);
-  if (!lock.is_held()) {
-    results.lack =
-        "The store is read-only or in use, and lacks this result. Run “rasmine nodes” on it, and "
-        "make the report again.";
-    return results;
-  }
   try {
     find_outage_tables(context, timeline);
     find_victim_tables(context, timeline);

@@ -1,0 +1,155 @@
+#include "stages/ingest/kept_history.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "io/store/manifest_file.hpp"
+#include "io/store/segment_file.hpp"
+#include "io/store/table_columns.hpp"
+#include "kernels/base/error.hpp"
+
+namespace rasmine::stages {
+namespace {
+
+// A log of the same name that lacks at most one record in so many was edited, and not cut short.
+constexpr std::uint64_t kRecordsPerDeletion = 20;
+
+// The stored logs that are not among the inputs, under any name.
+std::set<std::uint64_t> sources_left_out(Context& context, const Identification& how,
+                                         const StartingPoint& start, const io::Manifest& made) {
+  std::multiset<std::pair<std::uint64_t, std::uint64_t>> prints;
+  for (const io::Source& source : made.sources) {
+    prints.emplace(source.print.length, source.print.tail);
+  }
+  std::set<std::uint64_t> left_out;
+  for (std::uint64_t i = 0; i < start.stored.sources.size(); ++i) {
+    const io::ContentPrint& print = start.stored.sources[i].print;
+    if (!prints.extract({print.length, print.tail})) left_out.insert(i);
+  }
+  if (left_out.empty()) return left_out;
+  // A log may have grown.
+  for (const Input& input : identify(context, how, start.inputs, start.stored)) {
+    if (!input.is_shorter_copy) left_out.erase(input.source);
+  }
+  return left_out;
+}
+
+// Where the manifest is lost, the segments still tell when there were records.
+io::Manifest activity_of_segments(const io::StorePaths& paths, const StartingPoint& start) {
+  io::Manifest found;
+  for (const std::filesystem::path& path : start.replaced) {
+    try {
+      const io::ColumnReader segment(path, "segment", io::kStoreVersion);
+      if (segment.stamp().fingerprint >= start.first_file ||
+          path != paths.segment(segment.stamp().fingerprint)) {
+        continue;
+      }
+      std::vector<Incident> bursts;
+      io::visit_bursts(io::ColumnLoader{segment}, "activity/", bursts);
+      found.activity.insert(found.activity.end(), bursts.begin(), bursts.end());
+    } catch (const InputError&) {
+      // It holds no records, or they are lost already.
+    }
+  }
+  std::ranges::sort(found.activity, {}, &Incident::first);
+  return found;
+}
+
+// The time of a stored record that lies in none of the new bursts.
+std::optional<Micros> time_not_covered(const io::Manifest& stored, const io::Manifest& made) {
+  const BelievablePeriod believed = stored.believable();
+  for (const Incident& burst : stored.activity) {
+    if (!believed.holds(burst.first)) continue;
+    const auto cover = std::ranges::lower_bound(made.activity, burst.first, {}, &Incident::last);
+    if (cover == made.activity.end() || cover->first > burst.first) return burst.first;
+    if (cover->last < burst.last) return cover->last;
+  }
+  return std::nullopt;
+}
+
+// For each day of the period, in UTC. No piece spans two days.
+std::vector<std::uint64_t> daily_records(mpi::Communicator& comm, const io::StorePaths& paths,
+                                         const io::Manifest& manifest, Period period) {
+  const std::int64_t first_day = floor_divide(period.first, kDay);
+  std::vector<std::uint64_t> records(floor_divide(period.last, kDay) - first_day + 1);
+  io::SegmentReader segments(paths);
+  for (std::size_t i = comm.rank(); i < manifest.blocks.size(); i += comm.size()) {
+    try {
+      const Block block = segments.read_block(manifest.blocks[i], io::BlockText::kNone);
+      for (const Piece& piece : block.pieces) {
+        const std::int64_t day = floor_divide(piece.first, kDay) - first_day;
+        if (day >= 0 && day < std::ssize(records) && piece.first <= period.last) {
+          records[day] += piece.records;
+        }
+      }
+    } catch (const InputError&) {
+      // The records of a damaged or missing segment are lost already.
+    }
+  }
+  comm.sum_each(records);
+  return records;
+}
+
+std::uint64_t deletions_allowed(const StartingPoint& start,
+                                const std::set<std::uint64_t>& left_out) {
+  std::set<std::filesystem::path> names;
+  for (const Input& input : start.inputs)
+    names.insert(std::filesystem::path(input.name).filename());
+  std::uint64_t records = 0;
+  for (const io::ReadRange& range : start.stored.ranges) {
+    if (!left_out.contains(range.source)) continue;
+    const std::filesystem::path path = start.stored.sources[range.source].path;
+    if (!names.contains(path.filename())) return 0;
+    records += range.counts.records;
+  }
+  return records / kRecordsPerDeletion;
+}
+
+// The start of the first day that has fewer records than before.
+std::optional<Micros> time_thinned(mpi::Communicator& comm, const io::StorePaths& paths,
+                                   const io::Manifest& stored, const io::Manifest& made,
+                                   std::uint64_t allowed) {
+  const Period period = stored.believable().period;
+  const std::vector<std::uint64_t> before = daily_records(comm, paths, stored, period);
+  const std::vector<std::uint64_t> after = daily_records(comm, paths, made, period);
+  std::optional<Micros> first;
+  std::uint64_t lost = 0;
+  for (std::int64_t day = 0; day < std::ssize(before); ++day) {
+    if (after[day] >= before[day]) continue;
+    lost += before[day] - after[day];
+    if (!first) first = std::max(period.first, (floor_divide(period.first, kDay) + day) * kDay);
+  }
+  return lost > allowed ? first : std::nullopt;
+}
+
+}  // namespace
+
+// The same logs pass whatever their times now are, since a wrong zone or year is mended this way.
+std::optional<std::string> find_lost_history(Context& context, const io::StorePaths& paths,
+                                             const Identification& how,
+                                             const StartingPoint& start) {
+  std::optional<Micros> lost;
+  std::string example;
+  if (start.stored.blocks.empty()) {
+    lost = time_not_covered(activity_of_segments(paths, start), start.manifest);
+  } else {
+    const io::Manifest made = io::broadcast_manifest(context.comm, start.manifest);
+    const std::set<std::uint64_t> left_out = sources_left_out(context, how, start, made);
+    if (left_out.empty()) return std::nullopt;
+    example = ", such as those once read from " + start.stored.sources[*left_out.begin()].path;
+    lost = time_not_covered(start.stored, made);
+    if (!lost) {
+      lost =
+          time_thinned(context.comm, paths, start.stored, made, deletions_allowed(start, left_out));
+    }
+  }
+  if (!lost || !context.comm.is_root()) return std::nullopt;
+  return fmt::format(
+      "--force would shorten the history in {}: these logs lack records that it holds from {} "
+      "on{}. "
+      "Give all of its logs, or add these with --append. To start again, remove the store",
+      paths.store.string(), format_time(*lost), example);
+}
+
+}  // namespace rasmine::stages
