@@ -212,8 +212,8 @@ void print(const predict::MinedRules& mined) {
   fmt::print("{} rules from {} {} ({})\n", rules.size(), format_count(mined.incidents), targets,
              describe_task(mined));
   fmt::print(
-      "The rule-generation window is {}. On this log the rules warn of {} of {}, and {} have no "
-      "event at all in that window.\n",
+      "The rule-generation window is {}. On this log the rules predictor warns of {} of {}, and {} "
+      "have no event at all in that window.\n",
       duration(mined.rule_window_seconds), percent(mined.training_recall()), targets,
       percent(mined.no_precursor_share));
   Table table({"confidence", "support", "lift", "in event-sets", "rule"});
@@ -223,6 +223,10 @@ void print(const predict::MinedRules& mined) {
   }
   if (!rules.empty()) table.print();
   if (rules.size() > kRowsShown) fmt::print("'rasmine export DIR rules' lists them all.\n");
+  if (mined.unproven_rules > 0) {
+    fmt::print("The predictors also try {} that luck could explain.\n",
+               counted(mined.unproven_rules, "weaker rule"));
+  }
   print_sequels(mined.statistical);
   if (const auto& gaps = mined.times_between_failures) {
     fmt::print(

@@ -62,7 +62,7 @@ void print_digest(const ranking::RepairList& list) {
 }
 
 void print_digest(const predict::MinedRules& mined) {
-  if (mined.rules.empty()) return fmt::print("\nNo rule foretells a failure.\n");
+  if (mined.rules.empty()) return fmt::print("\nNo rule foretells a failure better than luck.\n");
   const std::size_t shown = std::min(mined.rules.size(), kRulesInDigest);
   fmt::print("\nWhat foretells a failure: the surest of {}\n", counted(mined.rules.size(), "rule"));
   Table table;

@@ -153,6 +153,23 @@ def test_the_page_is_the_same_at_any_rank_count(rasmine, simulated, tmp_path, ra
     assert (tmp_path / "again.html").read_bytes() == (simulated / "report.html").read_bytes()
 
 
+def test_a_scope_s_intervals_are_those_of_its_verdict(rasmine, tmp_path, show, browser):
+    rows = []
+    for day in range(40):
+        rows += [(1440 * day, f"n{day % 9}", "INFO", "fan slow"),
+                 (1440 * day + 20, f"n{day % 9}", "FATAL", "halt")]
+        rows += [(1440 * day + 700, f"n{n}", "FATAL", "no power") for n in range(12 * (day % 2))]
+    store = tmp_path / "out"
+    rasmine("ingest", write_csv_log(tmp_path / "log.csv", rows), "--store", store)
+    result = rasmine.json("evaluate", store, "--scope", "node")
+    low, high = result["own_outages"]["predictors"]["rules"]["intervals"]["f1"]
+    assert result["predictors"]["rules"]["intervals"]["f1"][1] < low
+    rasmine("report", store)
+    show(store)
+    assert f"likely between {low:.2f} and {high:.2f}" in browser.find_element(
+        "css selector", "[data-tip^='rules'][data-tip*='likely']").get_attribute("data-tip")
+
+
 def test_log_text_stays_text(hostile_log, show):
     text = show(hostile_log)
     assert f"{ATTACK} in /home/alice" in text and f"INFO,alice {ATTACK}" in text

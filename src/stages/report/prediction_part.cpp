@@ -42,6 +42,7 @@ Json rule_figures(const predict::MinedRules& mined, PageNames& names) {
   Json figures{{"count", mined.rules.size()},
                {"rows", rows},
                {"rule_window_seconds", mined.rule_window_seconds},
+               {"unproven", mined.unproven_rules},
                {"training_recall", mined.training_recall()},
                {"targets", Phrase::own(plural_of(mined.settings.target))},
                {"min_support", mined.settings.min_support},

@@ -113,6 +113,20 @@ TEST(ListMaker, GivesTheSameListsHoweverTheNodesAreShared) {
   EXPECT_EQ(everyone, whole.back().lists[kRisk]);
 }
 
+TEST(TrackRecord, CallsNoSureButSmallLeadAWin) {
+  const auto verdict = [](std::size_t hits_of_risk, std::size_t hits_of_baseline) {
+    CutLists cut;
+    cut.has_model = true;
+    cut.failing = 50;
+    cut.lists[kRisk].assign(hits_of_risk, {0.1, 0, "a", true});
+    cut.lists[kRecentFailures].assign(hits_of_baseline, {1, 0, "b", true});
+    return score_lists(std::vector(6, cut), false).verdict;
+  };
+  EXPECT_TRUE(verdict(21, 20).starts_with("On this log risk is not clearly better"));
+  EXPECT_TRUE(verdict(20, 21).starts_with("On this log risk is not clearly better"));
+  EXPECT_TRUE(verdict(23, 20).starts_with("On this log risk has done better"));
+}
+
 TEST(TrackRecord, SaysWhenABaselineHasDoneBetter) {
   CutLists cut;
   cut.has_model = true;

@@ -121,8 +121,9 @@ function predictionSection({ evaluation }) {
 function ruleSection({ rules }) {
   if (!rules) return null;
   const title = "What comes before a failure";
-  const lead = rules.count > 0 &&
-    `Replayed on the log that they were learnt from, these rules warn of ${percent(rules.training_recall)} of the ${rules.targets}. They look back ${duration(rules.rule_window_seconds)}.`;
+  const lead = rules.count > 0 && sentences(
+    `Replayed on the log that it was learnt from, the rules predictor warns of ${percent(rules.training_recall)} of the ${rules.targets}. It looks back ${duration(rules.rule_window_seconds)}.`,
+    rules.unproven > 0 && `It also tries ${counted(rules.unproven, "weaker rule")} that luck could explain.`);
   if (rules.count === 0) {
     return section(title, lead, note(`No rule reached a support of ${roundPercent(rules.min_support)} and a confidence of ${roundPercent(rules.min_confidence)}, and clearly beat chance.`));
   }

@@ -68,12 +68,13 @@ std::vector<BaseModel> BaseLearner::models(const SightingCounter& counted,
                         played.score(set_, window * rule_windows_.size() + rule_window, failures)});
       if (trials.back().score.f1() > trials[best].score.f1()) best = rule_window;
     }
-    std::vector<Rule> rules =
-        candidates_.make_rules(bodies[best], best, counted.by_body(set_, best, window), chance);
+    const std::vector<Evidence> by_body = counted.by_body(set_, best, window);
+    std::vector<Rule> rules = candidates_.make_rules(bodies[best], best, by_body, chance);
     const std::vector<Evidence> by_type = counted.by_type(set_, window);
     models.push_back({horizon, chance, learn_statistical(by_type, facts_.vocabulary, chance),
                       RuleSet(std::move(rules), rule_windows_[best]), std::move(trials),
-                      lifts_of(by_type)});
+                      lifts_of(by_type),
+                      candidates_.proven(bodies[best], by_body, chance, facts_.vocabulary.size())});
   }
   return models;
 }

@@ -29,7 +29,9 @@ struct BaseModel {
   // By type: the logarithm of how much likelier a failure is after it than after any event. It
   // tells the stacked predictor of types that are too rare or too weak for a rule.
   std::vector<float> type_lifts;
-  RASMINE_FIELDS(horizon, chance, statistical, rules, trials, type_lifts)
+  // The bodies of the rules that are shown as findings, sorted. No model file holds them.
+  std::vector<Body> proven{};
+  RASMINE_FIELDS(horizon, chance, statistical, rules, trials, type_lifts, proven)
 };
 
 }  // namespace rasmine::predict

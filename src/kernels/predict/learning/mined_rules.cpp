@@ -78,7 +78,11 @@ MinedRules describe_rules(const TrainingFacts& facts, const Fitted& fitted) {
   const WindowTrial& chosen =
       *std::ranges::find(base.trials, base.rules.window(), &WindowTrial::rule_window);
   std::vector<ShownRule> rules;
-  for (const Rule& rule : base.rules.rules()) rules.push_back(shown_rule(rule, facts.vocabulary));
+  for (const Rule& rule : base.rules.rules()) {
+    if (std::ranges::binary_search(base.proven, rule.body)) {
+      rules.push_back(shown_rule(rule, facts.vocabulary));
+    }
+  }
   std::vector<ShownTrial> trials;
   for (const WindowTrial& trial : base.trials) {
     trials.push_back(
@@ -94,7 +98,8 @@ MinedRules describe_rules(const TrainingFacts& facts, const Fitted& fitted) {
           std::move(trials),
           shown_sequels(base.statistical, facts.vocabulary),
           times_between_failures(facts),
-          1 - chosen.score.recall()};
+          1 - chosen.score.recall(),
+          chosen.rules - base.proven.size()};
 }
 
 double MinedRules::training_recall() const {

@@ -68,18 +68,21 @@ struct MinedRules : PredictionTask {
   std::uint32_t max_body = 0;
   double rule_window_seconds = 0;
   double no_precursor_share = 0;
+  // Those that luck does not explain.
   std::vector<ShownRule> rules;
   std::vector<ShownTrial> rule_windows;
   ShownSequels statistical;
   std::optional<TimesBetweenFailures> times_between_failures;
   // 1 less training_recall().
   double no_rule_share = 0;
+  // Those that the predictors use besides. Only `evaluate` tells whether they help.
+  std::uint64_t unproven_rules = 0;
 
-  // The share of incidents that the rules warn of, on the log that they were learnt from.
+  // The share of incidents that all the rules warn of, on the log that they were learnt from.
   double training_recall() const;
   RASMINE_MORE_FIELDS(PredictionTask, incidents, chance, max_body, rule_window_seconds,
                       no_precursor_share, rules, rule_windows, statistical, times_between_failures,
-                      no_rule_share)
+                      no_rule_share, unproven_rules)
 };
 MinedRules describe_rules(const TrainingFacts& facts, const Fitted& fitted);
 

@@ -53,6 +53,12 @@ class Candidates {
   std::vector<std::uint32_t> select(std::size_t window, std::span<const Evidence> evidence,
                                     double chance) const;
 
+  // Those of them that luck does not explain, allowing for all that were tried in a log of so many
+  // `types`. They are sorted. The paper's confidence allows no such test, so then all are kept.
+  std::vector<Body> proven(std::span<const std::uint32_t> selected,
+                           std::span<const Evidence> evidence, double chance,
+                           std::size_t types) const;
+
   // Their rules, with heads combined, most confident first.
   std::vector<Rule> make_rules(std::span<const std::uint32_t> selected, std::size_t window,
                                std::span<const Evidence> evidence, double chance) const;
