@@ -237,8 +237,7 @@ CheckpointLosses score_checkpoints(const TestedLog& log, CheckpointCosts costs) 
 }  // namespace
 
 Validation Evaluation::validation() const {
-  const bool wins = judged_gain().standing() == Standing::kBetter;
-  Validation result{best_predictor, best_baseline, wins, wins};
+  Validation result{best_predictor, best_baseline, beats_baselines, clearly_beats_baselines};
   for (const auto& [name, score] : predictors) {
     result.predictors.add(name, {score.precision, score.recall, score.f1});
   }
