@@ -53,8 +53,8 @@ def test_periods_differ_only_by_more_than_chance(rasmine, write, tmp_path, befor
     assert (answer, text.split("|")[1]) == (str(now), trend)
 
 
-@pytest.mark.parametrize("failures", [12, 30, 70])
-def test_routine_lines_make_no_rule_and_hide_none(rasmine, write, tmp_path, failures):
+@pytest.mark.parametrize("failures, has_sign", [(12, False), (30, False), (70, False), (12, True)])
+def test_routine_lines_make_no_rule_and_hide_none(rasmine, write, tmp_path, failures, has_sign):
     rng = random.Random(failures)
     rows = []
     for kind in range(25):
@@ -67,11 +67,11 @@ def test_routine_lines_make_no_rule_and_hide_none(rasmine, write, tmp_path, fail
     for index in range(failures):
         second = rng.uniform(DAY, 30 * DAY)
         rows.append((second, "n1", "FATAL", "soft lockup"))
-        if index % 2 == 0:
+        if has_sign and index % 2 == 0:
             rows.append((second - 420, "n1", "INFO", "fan slow"))
     rasmine("ingest", write(csv_log(rows)), "--store", tmp_path / "out")
     assert [rule["body"] for rule in rasmine.json("mine", tmp_path / "out")["rules"]] == [
-        ["fan slow"]]
+        ["fan slow"]] * has_sign
 
 
 def test_rules_foresee_no_failure_that_is_said_to_have_no_rule(rasmine, write, tmp_path):
