@@ -7,6 +7,7 @@
 #include "cli/jobs/summaries.hpp"
 #include "cli/table.hpp"
 #include "io/store/segment_folder.hpp"
+#include "io/text/time_zone.hpp"
 #include "kernels/base/text.hpp"
 
 namespace rasmine::cli {
@@ -18,9 +19,11 @@ void print_counts(const stages::StoreSummary& store) {
   const auto with_fatal = [](std::uint64_t all, std::uint64_t fatal) {
     return fmt::format("{} ({} fatal)", format_count(all), format_count(fatal));
   };
+  const io::TimeZone zone(store.timezone.value_or(""));
   Table table;
-  table.add_row({"start", format_time(store.start->micros)});
-  table.add_row({"end", format_time(store.end->micros)});
+  if (!zone.is_utc()) table.add_row({"time zone", zone.label()});
+  table.add_row({"start", zone.format(store.start->micros)});
+  table.add_row({"end", zone.format(store.end->micros)});
   table.add_row({"size", format_bytes(store.bytes) + " in " + counted(store.files, "file")});
   table.add_row({"lines", fmt::format("{} ({} rejected, {} skipped)", format_count(store.lines),
                                       format_count(store.rejected), format_count(store.skipped))});
@@ -35,7 +38,7 @@ void print_counts(const stages::StoreSummary& store) {
   }
   if (store.first_stray) {
     table.add_row({"strays", fmt::format("{} (the first at {})", format_count(store.strays),
-                                         format_time(store.first_stray->time.micros))});
+                                         zone.format(store.first_stray->time.micros))});
   }
   table.print();
 }
@@ -52,14 +55,14 @@ void print_categories(const stages::StoreSummary& store) {
   table.print();
 }
 
-void print_holes(std::vector<stages::DatedPeriod> holes) {
+void print_holes(std::vector<stages::DatedPeriod> holes, const io::TimeZone& zone) {
   fmt::print("\nHoles of more than a day with no records: {}{}\n", holes.size(),
              holes.size() > kHolesShown ? ", of which the longest are" : "");
   std::ranges::stable_sort(holes, std::greater(), &stages::DatedPeriod::days);
   holes.resize(std::min(holes.size(), kHolesShown));
   Table table({"from", "to", "days"});
   for (const auto& [from, to, days] : holes) {
-    table.add_row({format_time(from.micros), format_time(to.micros), fmt::format("{:.1f}", days)});
+    table.add_row({zone.format(from.micros), zone.format(to.micros), fmt::format("{:.1f}", days)});
   }
   table.print();
 }
@@ -76,7 +79,8 @@ void print(const stages::StoreSummary& summary) {
   print_counts(summary);
   fmt::print("\n");
   print_categories(summary);
-  if (!summary.holes.empty()) print_holes(summary.holes);
+  if (!summary.holes.empty())
+    print_holes(summary.holes, io::TimeZone(summary.timezone.value_or("")));
   if (summary.fatal_records == 0) {
     fmt::print("\nNo record is fatal. Say which are with --fatal, --fatal-severity or --column.\n");
   }

@@ -30,7 +30,7 @@ void add_read_options(Command& command, io::ReadOptions& options) {
       .option("--timezone", options.timezone,
               "The zone of time stamps that name none, such as Europe/Berlin, +02:00 or local")
       .value_name("ZONE")
-      .shown_default("UTC");
+      .shown_default("the store's, or what other stamps show, or UTC");
   const auto set_year = [&options](const std::string& text) {
     if (text.size() != 4 || parse_digits(text) < 0)
       throw InputError("'" + text + "' is not a year such as 2025");

@@ -9,6 +9,7 @@
 #include "cli/nodes.hpp"
 #include "cli/outages.hpp"
 #include "cli/table.hpp"
+#include "io/text/time_zone.hpp"
 #include "kernels/base/text.hpp"
 
 namespace rasmine::cli {
@@ -17,27 +18,28 @@ namespace {
 constexpr std::size_t kNodesInDigest = 5;
 constexpr std::size_t kRulesInDigest = 2;
 
-std::string day_of(Timestamp time) {
-  return format_time(time.micros).substr(0, 10);
+std::string days_of(Timestamp first, Timestamp last, const IfPresent<std::string>& timezone) {
+  const io::TimeZone zone(timezone.value_or(""));
+  return fmt::format("from {} to {}{}", zone.date(first.micros), zone.date(last.micros),
+                     zone.is_utc() ? "" : " (" + zone.label() + ")");
 }
 
 }  // namespace
 
 void print_digest(const stages::StoreSummary& store) {
   if (!store.start || !store.end) return;
-  fmt::print("{} ({}) from {} to {}: {}, {} rejected, {}\n",
-             store.simulated ? "Simulated log" : "Log",
-             printable(absl::StrJoin(store.profiles, ", ")), day_of(*store.start),
-             day_of(*store.end), counted(store.lines, "line"), format_count(store.rejected),
-             counted(store.incidents, "incident"));
+  fmt::print("{} ({}) {}: {}, {} rejected, {}\n", store.simulated ? "Simulated log" : "Log",
+             printable(absl::StrJoin(store.profiles, ", ")),
+             days_of(*store.start, *store.end, store.timezone), counted(store.lines, "line"),
+             format_count(store.rejected), counted(store.incidents, "incident"));
   if (store.fatal_records == 0) {
     fmt::print("No record is fatal. Say which are with --fatal, --fatal-severity or --column.\n");
   }
 }
 
 void print_digest(const stages::JobStoreSummary& jobs) {
-  fmt::print("{} from {} to {}: {}, {} rejected\n", jobs.simulated ? "Simulated jobs" : "Jobs",
-             day_of(jobs.first_submit), day_of(jobs.last_submit), format_count(jobs.jobs),
+  fmt::print("{} {}: {}, {} rejected\n", jobs.simulated ? "Simulated jobs" : "Jobs",
+             days_of(jobs.first_submit, jobs.last_submit, jobs.timezone), format_count(jobs.jobs),
              format_count(jobs.rejected));
 }
 

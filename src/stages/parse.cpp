@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "io/files/file.hpp"
+#include "io/logs/first_stamps.hpp"
 #include "io/logs/log_stream.hpp"
 #include "io/text/csv_writer.hpp"
 #include "io/text/text_input.hpp"
@@ -107,8 +108,11 @@ class RecordPrinter {
 }  // namespace
 
 void parse(const Context& context, const ParseOptions& options) {
-  RecordPrinter printer(context, options);
-  printer.print_files(io::expand_inputs(options.logs));
+  const std::vector<std::string> paths = io::expand_inputs(options.logs);
+  ParseOptions in_zone = options;
+  in_zone.read = io::with_shown_zone(options.read, paths);
+  RecordPrinter printer(context, in_zone);
+  printer.print_files(paths);
   printer.finish();
 }
 

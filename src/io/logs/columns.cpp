@@ -3,6 +3,7 @@
 #include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
+#include "io/logs/column_zone.hpp"
 #include "io/logs/layout.hpp"
 #include "io/logs/time_reader.hpp"
 #include "kernels/base/error.hpp"
@@ -153,15 +154,7 @@ class TableGuess {
     details.header = header_;
     details.column_of_field.assign(columns_.begin(), columns_.end());
     if (header_.empty() || !profile_->header.empty()) return;
-    const std::string& time = header_[columns_[kTimeField]];
-    const Pattern zone(
-        R"((?i)(?:^|[^a-z])(?:[a-z]{1,2}[sd]t|[cew]et|local|(?:utc|gmt) ?[-+]\d+)\W*$)");
-    if (profile_->timezone == "UTC" && zone.found_in(time)) {
-      details.notices.push_back(
-          fmt::format("the column '{}' names a zone, but its times are read as UTC unless they say "
-                      "otherwise; give --timezone",
-                      time));
-    }
+    find_column_zone(*profile_, header_[columns_[kTimeField]], details);
     CellTexts uses;
     for (std::size_t field = 0; field < kFieldCount; ++field) {
       if (columns_[field] == kNoColumn) continue;

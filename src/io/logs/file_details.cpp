@@ -18,7 +18,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FileDetails, carriage_returns, s
                                                 column_of_field, titles, date_order, years,
                                                 yearless_days, second_passes, reached, notices,
                                                 users_fingerprint, json_document, host,
-                                                host_is_from_path)
+                                                host_is_from_path, zone)
 
 std::string to_json_text(const FileDetails& details) {
   return nlohmann::json(details).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);

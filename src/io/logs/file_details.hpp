@@ -8,6 +8,8 @@
 
 namespace rasmine::io {
 
+struct StampSurvey;
+
 inline constexpr int kNoColumn = -1;
 
 // What detection learnt from one file: FileFormat::details, parsed.
@@ -34,6 +36,8 @@ struct FileDetails {
   // The lines above the first row, which come again where files were concatenated.
   std::vector<std::string> titles;
 
+  // The zone that the name of its time column gives, if any.
+  std::string zone;
   DateOrder date_order = DateOrder::kUnknown;
   std::vector<YearMark> years;
   // The first and last day of the stamps that have no year.
@@ -48,6 +52,9 @@ struct FileDetails {
 
   // What was assumed of the file, for the user to check.
   std::vector<std::string> notices;
+
+  // Where a parser notes the stamps that it reads, if anywhere. It is not saved.
+  StampSurvey* stamps = nullptr;
 };
 
 std::string to_json_text(const FileDetails& details);

@@ -13,6 +13,7 @@
 #include "io/logs/profile_guesser.hpp"
 #include "io/logs/profile_parser.hpp"
 #include "io/logs/second_passes.hpp"
+#include "io/text/stamp_survey.hpp"
 #include "io/text/text_input.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/text.hpp"
@@ -25,6 +26,14 @@ Micros last_written(const std::string& path) {
   struct stat status {};
   return stat(path.c_str(), &status) == 0 ? status.st_mtime * kSecond
                                           : absl::ToUnixMicros(absl::Now());
+}
+
+std::shared_ptr<const Profile> in_zone_of(const FileDetails& details,
+                                          std::shared_ptr<const Profile> profile) {
+  if (details.zone.empty()) return profile;
+  auto in_zone = std::make_shared<Profile>(*profile);
+  set_timezone(*in_zone, details.zone);
+  return in_zone;
 }
 
 }  // namespace
@@ -42,6 +51,7 @@ struct LogFormats::State {
   // Just the options, for what does not depend on a file's format.
   std::shared_ptr<const Profile> given{};
   std::pair<std::string, FileDetails> last_details{};
+  StampSurvey stamps{};
 
   Compiled& named(const std::string& name) {
     if (const auto known = compiled.find(name); known != compiled.end()) return known->second;
@@ -76,13 +86,14 @@ struct LogFormats::State {
     if (details.json_document) first_lines.emplace(json_lines);
     const FirstLines& head = *first_lines;
     if (stream && head.lines().empty()) throw InputError("the JSON holds no whole record");
-    const auto profile = named(choose_profile(head)).profile;
+    auto profile = named(choose_profile(head)).profile;
     const bool is_table = profile->layout == LayoutKind::kDelimited && !head.lines().empty();
     if (is_table && !find_columns(*profile, head.lines(), details)) {
       throw InputError(fmt::format("the profile {} reads a table, and lines such as '{}' are none",
                                    profile->name, abbreviated(head.lines().front(), 120)));
     }
     if (profile->layout == LayoutKind::kJsonLines) check_json_keys(*profile, head.lines());
+    profile = in_zone_of(details, profile);
     DateSampler sampler(profile, details);
     sampler.look_at(text, 0);
     if (!path.empty()) sampler.look_through(path, text.size() - 1);
@@ -181,9 +192,14 @@ std::unique_ptr<LogParser> LogFormats::open(const FileFormat& format) {
   auto& [text, details] = state_->last_details;
   if (text.empty() || text != format.details) {
     details = file_details_from_json(format.details);
+    details.stamps = &state_->stamps;
     text = format.details;
   }
-  return make_parser(compiled.profile, details, compiled.classifier);
+  return make_parser(in_zone_of(details, compiled.profile), details, compiled.classifier);
+}
+
+StampSurvey& LogFormats::stamps() {
+  return state_->stamps;
 }
 
 std::string LogFormats::host_of(const std::string& path) const {

@@ -6,9 +6,7 @@
 
 #include <optional>
 
-#include "io/logs/profile.hpp"
 #include "io/text/line_reader.hpp"
-#include "io/text/time_zone.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/records/time_stamp.hpp"
 #include "kernels/runs/periods.hpp"
@@ -16,12 +14,14 @@
 namespace rasmine::io {
 namespace {
 
-struct PeriodBound {
-  Micros time = 0;
-  bool is_whole_day = false;
-};
+using Bound = PeriodList::Bound;
 
-std::optional<PeriodBound> take_bound(re2::StringPiece& text, TimeZone& zone) {
+Micros time_of(Bound bound, TimeZone& zone) {
+  return bound.is_local ? zone.to_utc(bound.time) : bound.time;
+}
+
+// `into_day` is added to a date alone.
+std::optional<Bound> take_bound(re2::StringPiece& text, Micros into_day = 0) {
   static const RE2 kStamp(
       R"([\s,;|/"]*(?:(?:to|-+|\.\.)\s*)?(\d{4}[-/]\d\d?[-/]\d\d?)"
       R"((?:[T ]\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?(?:Z|UTC|[+-]\d\d:?\d\d)\b)?)?|\d{9,10})\b)");
@@ -29,13 +29,13 @@ std::optional<PeriodBound> take_bound(re2::StringPiece& text, TimeZone& zone) {
   if (!RE2::Consume(&text, kStamp, &written)) return std::nullopt;
   const std::optional<TimeStamp> stamp = parse_time_stamp(written);
   if (!stamp) return std::nullopt;
-  if (stamp->date == TimeStamp::Date::kEpoch) return PeriodBound{stamp->time};
+  if (stamp->date == TimeStamp::Date::kEpoch) return Bound{stamp->time};
   // Any year will do, since 9999-12-31 is how people write an open end.
   const absl::CivilDay day(stamp->year, stamp->month, stamp->day);
   if (day.month() != stamp->month || day.day() != stamp->day) return std::nullopt;
   const Micros local = (day - absl::CivilDay(1970)) * kDay + stamp->time;
-  return PeriodBound{stamp->utc_offset ? local - *stamp->utc_offset : zone.to_utc(local),
-                     written.find(':') == written.npos};
+  const bool is_day = written.find(':') == written.npos;
+  return Bound{local - stamp->utc_offset.value_or(0) + (is_day ? into_day : 0), !stamp->utc_offset};
 }
 
 // A comment, an empty row, or a title or header above the first period.
@@ -48,39 +48,50 @@ bool holds_no_period(std::string_view line, bool before_first) {
 
 }  // namespace
 
-std::vector<Period> read_period_list(const std::string& path, const ReadOptions& reading) {
-  const Profile profile = load_profile(reading.profile.empty() ? "csv" : reading.profile, reading);
-  TimeZone zone(profile.timezone);
+PeriodList::PeriodList(const std::string& path) {
   TextInput input(path);
   LineReader lines(input);
-  std::vector<Period> periods;
   bool has_text = false;
   while (const auto line = lines.next()) {
     has_text |= !holds_no_period(*line, false);
-    if (holds_no_period(*line, periods.empty())) continue;
+    if (holds_no_period(*line, periods_.empty())) continue;
     re2::StringPiece rest(line->data(), line->size());
-    const std::optional<PeriodBound> start = take_bound(rest, zone);
-    const std::optional<PeriodBound> end = take_bound(rest, zone);
+    const std::optional<Bound> start = take_bound(rest);
+    const std::optional<Bound> end = take_bound(rest, kDay - 1);
     const auto fail = [&](std::string_view cause) {
       throw InputError(fmt::format("{}:{}: {}", input.name(), lines.line_number(), cause));
     };
     if (!start || !end)
       fail("expected a start and an end, as in 2025-03-01T08:00 2025-03-01T17:30");
-    periods.push_back({start->time, end->time + (end->is_whole_day ? kDay - 1 : 0)});
-    if (periods.back().last < periods.back().first) fail("the period ends before it starts");
+    const Micros slack = start->is_local == end->is_local ? 0 : kDay;
+    if (end->time + slack < start->time) fail("the period ends before it starts");
+    periods_.emplace_back(*start, *end);
   }
-  if (has_text && periods.empty()) {
+  if (has_text && periods_.empty()) {
     throw InputError(
         fmt::format("{} lists no period such as 2025-03-01T08:00 2025-03-01T17:30", input.name()));
   }
+}
+
+std::vector<Period> PeriodList::in(TimeZone zone) const {
+  std::vector<Period> periods;
+  for (const auto& [start, end] : periods_) {
+    const Micros first = time_of(start, zone);
+    periods.push_back({first, std::max(first, time_of(end, zone))});
+  }
   return join_periods(std::move(periods));
+}
+
+bool PeriodList::is_local() const {
+  return std::ranges::all_of(
+      periods_, [](const auto& period) { return period.first.is_local && period.second.is_local; });
 }
 
 Micros parse_given_time(const std::string& text, const std::string& zone) {
   TimeZone clocks(zone);
   re2::StringPiece rest(text);
-  const std::optional<PeriodBound> bound = take_bound(rest, clocks);
-  if (bound && rest.empty()) return bound->time;
+  const std::optional<Bound> bound = take_bound(rest);
+  if (bound && rest.empty()) return time_of(*bound, clocks);
   throw InputError(fmt::format(
       "'{}' is not a time such as 2025-03-04, 2025-03-04T08:30 or 2025-03-04T08:30+01:00", text));
 }

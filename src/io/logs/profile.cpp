@@ -66,6 +66,11 @@ void apply_options(Profile& profile, const ReadOptions& options) {
     apply_option(profile, "--column", column, set_column);
   if (!options.timezone.empty())
     apply_option(profile, "--timezone", options.timezone, set_timezone);
+  if (!profile.has_own_zone && !options.site_zone.empty()) {
+    profile.timezone = options.site_zone;
+    // This tells it from the default.
+    profile.has_own_zone = options.site_zone_is_given && options.site_zone == "UTC";
+  }
   if (!options.time_format.empty()) {
     apply_option(profile, "--time-format", options.time_format, set_time_format);
   }
@@ -106,6 +111,7 @@ LogField parse_field(std::string_view name) {
 void set_timezone(Profile& profile, const std::string& zone) {
   const TimeZone checked(zone);
   profile.timezone = zone;
+  profile.has_own_zone = true;
 }
 
 void set_time_format(Profile& profile, const std::string& format) {

@@ -76,6 +76,8 @@ struct Profile {
 
   std::string time_format = "auto";
   std::string timezone = "UTC";
+  // It is not the site zone, but was set by the profile or an option.
+  bool has_own_zone = false;
   DateOrder date_order = DateOrder::kUnknown;
   // Of month names; empty for any.
   std::string language;

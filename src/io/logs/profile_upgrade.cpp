@@ -57,13 +57,26 @@ bool ProfileUpgrade::only_detection_differs(const FileFormat& stored,
     return false;
   if (given_.profile.empty() && !kept_.profile.empty()) return false;
   try {
-    const Profile profile = load_profile(stored.profile, given_);
-    FileFormat as_before = stored;
-    set_fingerprints(as_before, profile.fingerprint, profile.users_fingerprint);
-    return only_built_ins_differ(stored, as_before);
+    return only_built_ins_differ(stored, with_given_options(stored));
   } catch (const InputError&) {
     return false;
   }
+}
+
+bool ProfileUpgrade::has_given_options(const FileFormat& stored) const {
+  try {
+    const FileFormat today = with_given_options(stored);
+    return today.profile_fingerprint == stored.profile_fingerprint ||
+           only_built_ins_differ(stored, today);
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+FileFormat ProfileUpgrade::with_given_options(FileFormat format) const {
+  const Profile profile = load_profile(format.profile, given_);
+  set_fingerprints(format, profile.fingerprint, profile.users_fingerprint);
+  return format;
 }
 
 void copy_fingerprints(const FileFormat& from, FileFormat& to) {

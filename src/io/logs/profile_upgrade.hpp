@@ -19,7 +19,12 @@ class ProfileUpgrade {
   // a better profile for it.
   bool only_detection_differs(const FileFormat& stored, const FileFormat& today) const;
 
+  // Whether the file was read with the options that are given now.
+  bool has_given_options(const FileFormat& stored) const;
+
  private:
+  FileFormat with_given_options(FileFormat format) const;
+
   ReadOptions kept_;
   ReadOptions given_;
 };

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "io/text/month_names.hpp"
+#include "io/text/stamp_survey.hpp"
 #include "kernels/base/error.hpp"
 
 namespace rasmine::io {
@@ -43,6 +44,14 @@ std::optional<TimeStamp> parse_number(std::string_view text, double unit) {
   return spreadsheet_stamp(value, kSecond / 1000);
 }
 
+// Abseil applies a stamp's offset, but does not tell it.
+Micros written_offset(std::string_view text) {
+  const std::size_t sign = text.find_last_of("+-");
+  if (sign == text.npos || text.find(':') > sign) return 0;
+  const auto stamp = parse_time_stamp(fmt::format("2000-01-01T00:00{}", text.substr(sign, 6)));
+  return stamp ? stamp->utc_offset.value_or(0) : 0;
+}
+
 std::optional<TimeStamp> parse_with_format(std::string_view text, const std::string& format) {
   const bool has_year = mentions(format, {"%Y", "%y", "%F", "%D", "%s", "%c"});
   std::string subject = has_year ? std::string(text) : fmt::format("2000 {}", text);
@@ -55,8 +64,9 @@ std::optional<TimeStamp> parse_with_format(std::string_view text, const std::str
     return std::nullopt;
   const Micros micros = absl::ToUnixMicros(time);
   if (micros < 0 || micros > 10'000'000'000 * kSecond) return std::nullopt;
-  TimeStamp stamp = local_stamp(micros);
-  if (mentions(format, {"%z", "%Ez", "%s"})) stamp.utc_offset = 0;
+  const Micros offset = mentions(format, {"%z", "%Ez"}) ? written_offset(text) : 0;
+  TimeStamp stamp = local_stamp(micros + offset);
+  if (mentions(format, {"%z", "%Ez", "%s"})) stamp.utc_offset = offset;
   if (!has_year) stamp.date = TimeStamp::Date::kNoYear;
   return stamp;
 }
@@ -77,6 +87,8 @@ TimeReader::TimeReader(const Profile& profile, const FileDetails& details, Stamp
       unit_(unit_of(format_)),
       counts_seconds_(unit_ == kSecond),
       zone_(profile.timezone),
+      has_own_zone_(profile.has_own_zone),
+      stamps_(details.stamps),
       date_order_(profile.date_order == DateOrder::kUnknown ? details.date_order
                                                             : profile.date_order),
       years_(details.years),
@@ -121,6 +133,12 @@ const char* TimeReader::read_stamp(std::string_view clock, std::string_view date
     time += midnight;
     time = stamp.utc_offset ? time - *stamp.utc_offset
                             : zone_.to_utc(time, is_second_pass(time, offset) ? kNever : kLongAgo);
+    if (stamps_ == nullptr) return nullptr;
+    if (stamp.utc_offset) {
+      stamps_->add_stated(time, *stamp.utc_offset, text);
+    } else if (!has_own_zone_) {
+      stamps_->add_local(time);
+    }
   }
   return nullptr;
 }

@@ -67,6 +67,8 @@ class TimeReader {
   double unit_ = 0;
   bool counts_seconds_;
   TimeZone zone_;
+  bool has_own_zone_;
+  StampSurvey* stamps_;
   DateOrder date_order_;
   std::vector<YearMark> years_;
   std::vector<std::uint64_t> second_passes_;

@@ -2,10 +2,27 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include "kernels/base/error.hpp"
 #include "kernels/records/time_stamp.hpp"
 
 namespace rasmine::io {
+namespace {
+
+// A store must mean the same on a machine with other clocks.
+std::string name_of_local_zone() {
+  constexpr std::string_view kFolder = "zoneinfo/";
+  std::string name = absl::LocalTimeZone().name();
+  std::error_code ignored;
+  if (name.starts_with('/') && std::filesystem::is_symlink(name, ignored))
+    name = std::filesystem::read_symlink(name);
+  if (const std::size_t folder = name.find(kFolder); folder != name.npos)
+    name.erase(0, folder + kFolder.size());
+  return name.starts_with('/') ? "local" : name;
+}
+
+}  // namespace
 
 TimeZone::TimeZone(const std::string& name) : name_(name.empty() ? "UTC" : name) {
   const bool has_sign = name.starts_with('+') || name.starts_with('-');
@@ -13,8 +30,9 @@ TimeZone::TimeZone(const std::string& name) : name_(name.empty() ? "UTC" : name)
   if (stamp && stamp->utc_offset) {
     zone_ = absl::FixedTimeZone(static_cast<int>(*stamp->utc_offset / kSecond));
   } else if (name == "local") {
-    zone_ = absl::LocalTimeZone();
-  } else if (!name.empty() && name != "utc" && name != "Z" &&
+    name_ = name_of_local_zone();
+    zone_ = name_ == name ? absl::LocalTimeZone() : TimeZone(name_).zone_;
+  } else if (!name.empty() && name != "utc" && name != "Etc/UTC" && name != "Z" &&
              (name.starts_with('/') || !absl::LoadTimeZone(name, &zone_))) {
     throw InputError(fmt::format(
         "'{}' is not a time zone here; give a name such as Europe/Berlin, or +02:00, or local",

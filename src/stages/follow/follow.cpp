@@ -9,10 +9,12 @@
 #include "io/files/file.hpp"
 #include "io/live/hook_runner.hpp"
 #include "io/logs/period_list.hpp"
+#include "io/logs/profile.hpp"
 #include "io/results/warning_line.hpp"
 #include "kernels/base/error.hpp"
 #include "stages/follow/follow_metrics.hpp"
 #include "stages/follow/hook_gate.hpp"
+#include "stages/follow/live_zone.hpp"
 #include "stages/follow/log_merger.hpp"
 
 namespace rasmine::stages {
@@ -36,9 +38,10 @@ void stop_on_signals() {
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
 }
 
-predict::Periods excluded_periods(const predict::Model& model, const PredictOptions& options) {
-  if (options.exclude_file.empty()) return {};
-  return io::read_period_list(options.exclude_file, read_options_for(model, options));
+predict::Periods excluded_periods(const std::string& file, const io::ReadOptions& reading) {
+  if (file.empty()) return {};
+  const std::string profile = reading.profile.empty() ? "csv" : reading.profile;
+  return io::PeriodList(file).in(io::TimeZone(io::load_profile(profile, reading).timezone));
 }
 
 class Follower {
@@ -49,7 +52,9 @@ class Follower {
         live_(live),
         notify_([&context](const std::string& text) { context.notice(text); }),
         model_version_(model_version),
-        forecaster_(model, excluded_periods(model, options),
+        reading_(read_options_for(model, options)),
+        zone_(reading_, options.logs),
+        forecaster_(model, excluded_periods(options.exclude_file, zone_.apply_to(reading_)),
                     [this](const predict::Warning& warning) { send(warning); }) {
     if (!live.on_warning.empty()) {
       gate_.emplace(hook_.emplace(live.on_warning, live.on_warning_timeout, notify_), forecaster_);
@@ -116,16 +121,27 @@ class Follower {
   }
 
   void use_model(const predict::Model& model) {
-    auto formats = std::make_unique<io::LogFormats>(read_options_for(model, options_));
+    use_options(read_options_for(model, options_));
     if (!forecaster_.replace_model(model)) {
       notify_(
           "the new model has other settings than the last, so it starts with no recent history");
     }
+  }
+
+  void use_options(const io::ReadOptions& given) {
+    io::ReadOptions reading = zone_.apply_to(given);
+    auto formats = std::make_unique<io::LogFormats>(reading);
+    if (reading.site_zone != given.site_zone) {
+      notify_(fmt::format("time stamps without a zone are read in {}, going by the others",
+                          io::TimeZone(reading.site_zone).label()));
+    }
     merger_->use_formats(*formats);
     formats_ = std::move(formats);
+    reading_ = std::move(reading);
   }
 
   void tend() {
+    if (zone_.learn(*formats_, reading_)) use_options(reading_);
     if (gate_) gate_->tend(*merger_);
     if (hook_) hook_->tend();
     const Micros now = io::steady_time();
@@ -187,6 +203,8 @@ class Follower {
   const FollowOptions& live_;
   io::Notify notify_;
   std::uint64_t model_version_;
+  io::ReadOptions reading_;
+  LiveZone zone_;
   Forecaster forecaster_;
   std::unique_ptr<io::LogFormats> formats_;
   std::optional<LogMerger> merger_;

@@ -11,12 +11,14 @@
 #include "io/logs/period_list.hpp"
 #include "io/nodes/inventory_file.hpp"
 #include "io/store/manifest_file.hpp"
+#include "io/store/site_zone.hpp"
 #include "io/store/store_lock.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/hash.hpp"
 #include "stages/ingest/compress.hpp"
 #include "stages/ingest/coverage.hpp"
 #include "stages/ingest/kept_history.hpp"
+#include "stages/ingest/log_zone.hpp"
 #include "stages/ingest/rejections.hpp"
 #include "stages/ingest/scan.hpp"
 #include "stages/ingest/starting_point.hpp"
@@ -183,44 +185,41 @@ void note_new_strays(const Context& context, const io::StorePaths& paths,
   const std::uint64_t strays = start.manifest.believable().strays;
   if (strays <= start.base.believable().strays) return;
   if (const auto first = find_first_stray(paths.store, start.manifest)) {
-    context.notice(describe_strays(strays, *first));
+    context.notice(describe_strays(strays, *first, io::site_zone(paths.store, start.manifest)));
   }
 }
 
-}  // namespace
+// What is read once, however often the logs are.
+struct GivenFiles {
+  std::vector<Input> listed;
+  // On the root.
+  std::optional<io::PeriodList> excluded;
+  std::optional<nodes::Inventory> inventory;
+};
 
-void note_inputs(const IngestOptions& options) {
-  io::note_inputs(options.logs, options.store);
-  io::note_inputs({options.nodes_file, options.exclude_file});
-  if (fs::is_regular_file(options.reading.profile)) io::note_inputs({options.reading.profile});
-}
-
-void ingest(Context& context, const IngestOptions& options) {
+// Returns false, having changed nothing, if the logs turn out to be in another zone.
+bool ingest_in_zone(Context& context, const IngestOptions& options, const GivenFiles& given,
+                    LogZone& zone, const io::StoreLock& lock, bool is_new) {
   mpi::Communicator& comm = context.comm;
   const io::StorePaths paths{options.store};
+  const std::optional<nodes::Inventory>& inventory = given.inventory;
   std::optional<StageTimer> timer(std::in_place, context, "identify");
   io::LogFormats formats(options.reading);
-  std::optional<std::vector<Period>> excluded;
-  std::optional<nodes::Inventory> inventory;
-  if (comm.is_root()) {
-    // Mistakes show before a store is made.
-    io::expand_inputs(options.logs);
-    note_inputs(options);
-    if (!options.exclude_file.empty()) {
-      excluded = io::read_period_list(options.exclude_file, options.reading);
-    }
-    if (!options.nodes_file.empty()) inventory = io::read_inventory(options.nodes_file);
-  }
-  const io::StoreLock lock(comm, options.store);
-  const bool is_new = prepare_store(context, paths, options.force);
-
-  const Identification how{formats, stable_hash(io::to_json_text(options.reading)), options.append};
-  StartingPoint start =
-      find_starting_point(context, options, how, list_inputs(context, options.logs, paths), is_new);
+  io::ReadOptions in_any_zone = options.reading;
+  in_any_zone.site_zone.clear();
+  in_any_zone.site_zone_is_given = false;
+  const Identification how{formats, stable_hash(io::to_json_text(in_any_zone)), options.append};
+  StartingPoint start = find_starting_point(context, options, how, given.listed, is_new);
   io::Manifest& manifest = start.manifest;
   timer.reset();
 
   BlockBuilder pieces = scan_inputs(context, paths, how, start.inputs, manifest);
+  try {
+    if (!zone.confirm(start)) return false;
+  } catch (const InputError&) {
+    if (comm.is_root()) abandon(paths, start, is_new);
+    throw;
+  }
   if (comm.is_root()) {
     review_rejections(context, paths, start.base, manifest, options.max_rejected,
                       options.is_temporary);
@@ -242,13 +241,13 @@ void ingest(Context& context, const IngestOptions& options) {
       throw InputError(*loss);
     }
   }
-  if (inventory) manifest.inventory = *std::move(inventory);
+  if (inventory) manifest.inventory = *inventory;
   if (has_changed && !manifest.blocks.empty()) {
     timer.emplace(context, "notices");
     find_host_names(context, paths, manifest);
     find_notices(context, paths, manifest);
   }
-  if (excluded) manifest.excluded = *excluded;
+  zone.place_exclusions(given.excluded, manifest);
   comm.vote();
   if (comm.is_root()) {
     if (const auto notice = lock.restrict_to_inputs()) context.notice(*notice);
@@ -256,6 +255,39 @@ void ingest(Context& context, const IngestOptions& options) {
     note_new_strays(context, paths, start);
   }
   comm.vote();
+  return true;
+}
+
+}  // namespace
+
+void note_inputs(const IngestOptions& options) {
+  io::note_inputs(options.logs, options.store);
+  io::note_inputs({options.nodes_file, options.exclude_file});
+  if (fs::is_regular_file(options.reading.profile)) io::note_inputs({options.reading.profile});
+}
+
+void ingest(Context& context, const IngestOptions& options) {
+  mpi::Communicator& comm = context.comm;
+  const io::StorePaths paths{options.store};
+  std::optional<StageTimer> timer(std::in_place, context, "identify");
+  GivenFiles given;
+  if (comm.is_root()) {
+    // Mistakes show before a store is made.
+    const io::LogFormats checked(options.reading);
+    io::expand_inputs(options.logs);
+    note_inputs(options);
+    if (!options.exclude_file.empty()) given.excluded.emplace(options.exclude_file);
+    if (!options.nodes_file.empty()) given.inventory = io::read_inventory(options.nodes_file);
+  }
+  const io::StoreLock lock(comm, options.store);
+  const bool is_new = prepare_store(context, paths, options.force);
+  given.listed = list_inputs(context, options.logs, paths);
+  IngestOptions in_zone = options;
+  LogZone zone(context, in_zone, given.listed, is_new);
+  timer.reset();
+  for (bool is_done = false; !is_done;) {
+    is_done = ingest_in_zone(context, in_zone, given, zone, lock, is_new);
+  }
 }
 
 void set_excluded_periods(Context& context, const fs::path& store,
@@ -265,8 +297,7 @@ void set_excluded_periods(Context& context, const fs::path& store,
   const io::StoreLock lock(context.comm, store);
   if (context.comm.is_root()) {
     io::Manifest manifest = io::read_store_manifest(store);
-    const io::ReadOptions reading = io::read_options_from_json(manifest.read_options_json);
-    manifest.excluded = io::read_period_list(exclude_file, reading);
+    set_exclusions(io::PeriodList(exclude_file), io::site_zone(store, manifest), manifest);
     io::commit_manifest({store}, manifest, {});
   }
   context.comm.vote();

@@ -6,6 +6,7 @@
 
 #include "io/store/manifest_file.hpp"
 #include "io/store/segment_file.hpp"
+#include "io/store/site_zone.hpp"
 #include "io/store/table_columns.hpp"
 #include "kernels/base/error.hpp"
 
@@ -149,7 +150,8 @@ std::optional<std::string> find_lost_history(Context& context, const io::StorePa
       "--force would shorten the history in {}: these logs lack records that it holds from {} "
       "on{}. "
       "Give all of its logs, or add these with --append. To start again, remove the store",
-      paths.store.string(), format_time(*lost), example);
+      paths.store.string(),
+      io::TimeZone(io::readable_site_zone(paths.store, start.stored)).format(*lost), example);
 }
 
 }  // namespace rasmine::stages

@@ -6,7 +6,9 @@
 #include "io/store/manifest_file.hpp"
 #include "io/store/segment_file.hpp"
 #include "io/store/state_file.hpp"
+#include "io/text/stamp_survey.hpp"
 #include "kernels/runs/piece_order.hpp"
+#include "mpi/serialize.hpp"
 #include "stages/ingest/coverage.hpp"
 #include "stages/ingest/part_reader.hpp"
 #include "stages/ingest/stream_dealer.hpp"
@@ -161,6 +163,12 @@ void Scan::record_lines() {
   }
   if (rejected > 0 || states > 0) ++manifest_.next_file;
   add_ranges(manifest_, ranges);
+  io::StampSurvey stamps = io::stamp_survey_from_json(manifest_.stamps_json);
+  for (const io::StampSurvey& of_rank :
+       mpi::all_gather_objects(context_.comm, std::exchange(formats_.stamps(), {}))) {
+    stamps.merge(of_rank);
+  }
+  manifest_.stamps_json = io::to_json_text(stamps);
 }
 
 void Scan::checkpoint() {

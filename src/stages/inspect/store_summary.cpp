@@ -1,6 +1,7 @@
 #include "stages/inspect/store_summary.hpp"
 
 #include "io/store/manifest_file.hpp"
+#include "io/store/site_zone.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -58,6 +59,8 @@ StoreSummary summarise_store(const std::filesystem::path& store) {
                         in_seconds(thresholds.incident_gap), thresholds.spatial_key};
   summary.holes = dated(manifest.holes());
   summary.excluded = dated(manifest.excluded);
+  if (std::string zone = io::readable_site_zone(store, manifest); !zone.empty())
+    summary.timezone = zone;
   return summary;
 }
 

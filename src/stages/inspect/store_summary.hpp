@@ -45,11 +45,13 @@ struct StoreSummary : CategoryCounts {
   std::vector<DatedPeriod> holes, excluded;
   std::uint64_t strays = 0;
   std::optional<StrayRecord> first_stray;
+  // The site zone, unless it is UTC.
+  IfPresent<std::string> timezone{};
 
   RASMINE_FIELDS(lines, records, rejected, skipped, fatal_records, runs, events, fatal_events,
                  incidents, excluded_incidents, types, start, end, files, bytes, profiles,
                  simulated, unfinished, thresholds, categories, holes, excluded, strays,
-                 first_stray)
+                 first_stray, timezone)
 };
 
 // By one rank alone.

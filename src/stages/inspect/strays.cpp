@@ -22,11 +22,12 @@ std::optional<StrayRecord> find_first_stray(const std::filesystem::path& store,
   return std::nullopt;
 }
 
-std::string describe_strays(std::uint64_t count, const StrayRecord& first) {
+std::string describe_strays(std::uint64_t count, const StrayRecord& first,
+                            const io::TimeZone& zone) {
   return fmt::format(
       "{} dated far from the rest, as by a wrong clock, and left out of every analysis; the first "
       "is {} {}: {}",
-      counted(count, "record") + (count == 1 ? " is" : " are"), format_time(first.time.micros),
+      counted(count, "record") + (count == 1 ? " is" : " are"), zone.format(first.time.micros),
       abbreviated(first.location, 60), abbreviated(first.message, 120));
 }
 

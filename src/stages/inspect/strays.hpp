@@ -6,6 +6,7 @@
 #include <string>
 
 #include "io/store/manifest.hpp"
+#include "io/text/time_zone.hpp"
 #include "kernels/base/fields.hpp"
 
 namespace rasmine::stages {
@@ -22,6 +23,7 @@ std::optional<StrayRecord> find_first_stray(const std::filesystem::path& store,
                                             const io::Manifest& manifest);
 
 // "3 records with a wrong clock ...; the first is ..."
-std::string describe_strays(std::uint64_t count, const StrayRecord& first);
+std::string describe_strays(std::uint64_t count, const StrayRecord& first,
+                            const io::TimeZone& zone);
 
 }  // namespace rasmine::stages

@@ -24,7 +24,9 @@ struct JobStoreSummary {
   bool simulated = false;
   // Of `jobs`, those that a wrong clock has dated. The two times leave them out.
   IfPresent<std::uint64_t> strays{};
-  RASMINE_FIELDS(jobs, rejected, states, first_submit, last_submit, simulated, strays)
+  // The site zone, unless it is UTC.
+  IfPresent<std::string> timezone{};
+  RASMINE_FIELDS(jobs, rejected, states, first_submit, last_submit, simulated, strays, timezone)
 };
 
 JobStoreSummary summary_of(const io::BelievedJobs& believed);
