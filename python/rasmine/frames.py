@@ -7,7 +7,7 @@ from typing import IO
 import pandas as pd
 
 TIMES = {"time", "last_time", "start", "end", "submit", "outage_start", "cover_start", "cover_end",
-         "incident_time"}
+         "incident_time", "down_from"}
 FLAGS = {"fatal", "mass_failure", "true"}
 COUNTS = {"outage_id", "incident_id", "victims", "records", "runs", "events", "line", "nodes",
           "cpus", "gpus", "time_limit_minutes", "exit_code", "signal", "seen", "followed", "fold",

@@ -1,6 +1,5 @@
 #include "cli/metrics_file.hpp"
 
-#include "cli/outages.hpp"
 #include "io/results/metrics.hpp"
 
 namespace rasmine::cli {
@@ -28,19 +27,25 @@ void MetricsFile::write(const Invocation& call, const stages::OutageSummary& sum
   io::Metrics metrics;
   metrics.gauge("period_start_timestamp_seconds", "When the period of these figures begins.",
                 in_seconds(summary.since.micros));
-  metrics.gauge("period_end_timestamp_seconds", "When it ends, at the log's last record or before.",
+  metrics.gauge("period_end_timestamp_seconds", "When it ends, at the end of the log or before.",
                 in_seconds(summary.until.micros));
   metrics.gauge("availability_ratio", "The share of the nodes' time that was not lost to outages.",
-                known_availability(summary));
+                summary.availability);
   metrics.gauge("nodes", "Nodes in the inventory, or else in the log.", summary.nodes);
-  metrics.gauge("outages", "Outages that began in the period.", summary.outages);
-  metrics.gauge("mass_failures", "Mass failures in the period.", summary.mass_failures);
-  metrics.gauge("down_node_seconds", "Time that nodes were down in the period.",
-                summary.down_hours * kSecondsInHour);
-  if (summary.victims && summary.node_hours_lost) {
-    metrics.gauge("jobs_killed", "Jobs that failures killed in the period.", *summary.victims);
+  metrics.gauge("observed_seconds", "The part of the period that the log covers.",
+                summary.observed_hours * kSecondsInHour);
+  if (summary.observed_hours > 0 || summary.outages > 0) {
+    metrics.gauge("outages", "Outages that began in the period.", summary.outages);
+    metrics.gauge("mass_failures", "Mass failures in the period.", summary.mass_failures);
+  }
+  if (summary.availability) {
+    metrics.gauge("down_node_seconds", "Time that nodes were down in the period.",
+                  summary.down_hours * kSecondsInHour);
+  }
+  if (summary.knows_victims()) {
+    metrics.gauge("jobs_killed", "Jobs that failures killed in the period.", **summary.victims);
     metrics.gauge("lost_node_seconds", "The nodes times the run time of those jobs.",
-                  *summary.node_hours_lost * kSecondsInHour);
+                  **summary.node_hours_lost * kSecondsInHour);
   }
   metrics.write(path_);
 }

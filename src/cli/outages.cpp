@@ -7,6 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/metrics_file.hpp"
 #include "cli/table.hpp"
+#include "io/text/time_zone.hpp"
 #include "kernels/base/text.hpp"
 
 namespace rasmine::cli {
@@ -19,8 +20,8 @@ std::string in_tenths(std::optional<double> value) {
 }
 
 std::string availability_of(const nodes::OutageFigures& figures) {
-  const std::optional<double> share = known_availability(figures);
-  return share ? fmt::format("{:.3f}%", 100 * *share) : "-";
+  if (figures.observed_hours == 0) return "not observed";
+  return figures.availability ? fmt::format("{:.3f}%", 100 * *figures.availability) : "not known";
 }
 
 std::vector<std::string> joined(std::vector<std::string> first,
@@ -35,15 +36,36 @@ std::vector<std::string> victim_heading() {
 
 std::vector<std::string> victim_cells(const nodes::VictimFigures& figures) {
   if (!figures.victims) return {};
-  return {format_count(*figures.victims), in_tenths(figures.victims_by_chance),
-          in_tenths(figures.node_hours_lost), in_tenths(figures.gpu_hours_lost)};
+  return {figures.knows_victims() ? format_count(**figures.victims) : "-",
+          in_tenths(*figures.victims_by_chance), in_tenths(*figures.node_hours_lost),
+          in_tenths(*figures.gpu_hours_lost)};
+}
+
+void print_reasons(const stages::OutageSummary& summary) {
+  const std::vector<std::string> heading{"reason", "class", "category", "times", "hours"};
+  Table table(summary.victims ? joined(heading, victim_heading()) : heading);
+  for (const auto& group : *summary.groups) {
+    table.add_row(
+        joined({abbreviated(group.name, 70), std::string(name_of(*group.kind)), *group.category,
+                format_count(group.outages + group.planned + group.excluded),
+                in_tenths(group.down_hours + group.planned_hours + group.excluded_hours)},
+               victim_cells(group)));
+  }
+  fmt::print("\n");
+  table.print();
 }
 
 void print_groups(const stages::OutageSummary& summary) {
+  if (summary.by == "reason") return print_reasons(summary);
   const std::vector<std::string> heading{summary.by.value_or(""), "outages",      "down hours",
                                          "median repair",         "availability", "planned hours"};
   Table table(summary.victims ? joined(heading, victim_heading()) : heading);
   for (const auto& group : *summary.groups) {
+    if (group.observed_hours == 0 && group.outages == 0) {
+      table.add_row(
+          joined({group.name, "-", "-", "-", availability_of(group), "-"}, victim_cells(group)));
+      continue;
+    }
     table.add_row(joined({group.name, format_count(group.outages), in_tenths(group.down_hours),
                           in_tenths(group.median_hours_to_repair), availability_of(group),
                           in_tenths(group.planned_hours)},
@@ -53,7 +75,7 @@ void print_groups(const stages::OutageSummary& summary) {
   table.print();
 }
 
-void print_costs(const stages::JobCosts& costs) {
+void print_costs(const stages::JobCosts& costs, const io::TimeZone& zone) {
   Table causes(joined({"cause"}, victim_heading()));
   for (const auto& cause : costs.by_cause)
     causes.add_row(joined({cause.name}, victim_cells(cause)));
@@ -79,20 +101,17 @@ void print_costs(const stages::JobCosts& costs) {
   for (std::size_t i = 0; i < std::min(costs.unexplained.size(), kUnexplainedPrinted); ++i) {
     const stages::UnexplainedJob& job = costs.unexplained[i];
     jobs.add_row(
-        {job.job_id, job.user, format_time(job.end.micros), abbreviated(job.node_list, 60)});
+        {job.job_id, job.user, zone.minute(job.end.micros), abbreviated(job.node_list, 60)});
   }
   jobs.print();
 }
 
 }  // namespace
 
-std::optional<double> known_availability(const nodes::OutageFigures& figures) {
-  const bool is_unknown = figures.outages > 0 && figures.outages_without_end == figures.outages &&
-                          figures.down_hours == 0;
-  return is_unknown ? std::nullopt : figures.availability;
-}
-
 void print_headline(const stages::OutageSummary& all) {
+  if (all.observed_hours == 0 && all.outages == 0 && all.until.micros > all.since.micros) {
+    return fmt::print("Nothing is known of this period, which lies in a gap in the log.\n");
+  }
   Table table;
   std::string outages = format_count(all.outages) + " on " + counted(all.failed_nodes, "node");
   if (all.mass_failures > 0) {
@@ -100,15 +119,29 @@ void print_headline(const stages::OutageSummary& all) {
                            counted(all.mass_failures, "mass failure"));
   }
   table.add_row({"outages", outages});
-  if (all.outages_without_end > 0) {
-    table.add_row({"end unknown", fmt::format("{}, which add no hours ({} still down)",
-                                              format_count(all.outages_without_end),
-                                              format_count(all.still_down))});
+  if (all.still_down > 0) {
+    table.add_row(
+        {"still down", counted(all.still_down, "node") + ", counted to the end of the log"});
   }
-  table.add_row({"down", in_tenths(all.down_hours) + " node-hours"});
+  if (all.outages_without_length > 0) {
+    table.add_row({"length unknown",
+                   counted(all.outages_without_length, "outage") + ", with no hours counted"});
+  }
+  std::string down = in_tenths(all.down_hours) + " node-hours";
+  if (const auto& most = all.most_downtime) {
+    down += fmt::format(", {} of them on {} alone", in_tenths(most->down_hours),
+                        abbreviated(most->node, 40));
+  }
+  table.add_row({"down", down});
   table.add_row(
       {"availability", fmt::format("{} of {} {}", availability_of(all), counted(all.nodes, "node"),
                                    all.has_inventory ? "in the inventory" : "in the log")});
+  const double unobserved =
+      in_seconds(all.until.micros - all.since.micros) / 3600 - all.observed_hours;
+  if (unobserved >= 1) {
+    table.add_row(
+        {"not observed", in_tenths(unobserved) + " hours of gaps in the log are left out"});
+  }
   if (all.mean_hours_to_repair) {
     table.add_row({"time to repair",
                    fmt::format("median {} h, mean {} h", in_tenths(all.median_hours_to_repair),
@@ -126,22 +159,26 @@ void print_headline(const stages::OutageSummary& all) {
   };
   add_apart("planned downtime", all.planned, all.planned_hours);
   add_apart("in excluded periods", all.excluded, all.excluded_hours);
-  if (all.victims) {
-    table.add_row({"jobs killed", fmt::format("{} ({} by chance)", format_count(*all.victims),
-                                              in_tenths(all.victims_by_chance))});
+  if (all.victims && !all.knows_victims()) {
+    table.add_row({"jobs killed", "not known, since the store has no jobs of this period"});
+  } else if (all.victims) {
+    table.add_row({"jobs killed",
+                   fmt::format("{} (about {} of them may be coincidence)",
+                               format_count(**all.victims), in_tenths(*all.victims_by_chance))});
     table.add_row(
-        {"lost", fmt::format("{} node-hours, {} GPU-hours", in_tenths(all.node_hours_lost),
-                             in_tenths(all.gpu_hours_lost))});
+        {"lost", fmt::format("{} node-hours, {} GPU-hours", in_tenths(*all.node_hours_lost),
+                             in_tenths(*all.gpu_hours_lost))});
   }
   table.print();
 }
 
 void print(const stages::OutageSummary& summary) {
-  fmt::print("Outages{} from {} to {}\n", summary.simulated ? " of a simulated log" : "",
-             format_time(summary.since.micros), format_time(summary.until.micros));
+  const io::TimeZone zone(summary.timezone);
+  fmt::print("Outages{} from {} to {} ({})\n", summary.simulated ? " of a simulated log" : "",
+             zone.minute(summary.since.micros), zone.minute(summary.until.micros), zone.label());
   print_headline(summary);
   if (summary.groups) print_groups(summary);
-  if (summary.jobs) print_costs(*summary.jobs);
+  if (summary.jobs) print_costs(*summary.jobs, zone);
 }
 
 void add_outages(Command& program) {
@@ -154,8 +191,9 @@ void add_outages(Command& program) {
   command.option("DIR", store, "The store").required();
   command.time("--since", query.since, "From this date or time on");
   command.time("--until", query.until, "Up to, but without, this date or time");
-  command.option("--by", query.by, "Give a row for each month, category, or place of a level")
-      .value_name("month|category|LEVEL");
+  command
+      .option("--by", query.by, "Give a row for each month, category, reason, or place of a level")
+      .value_name("month|category|reason|LEVEL");
   const MetricsFile& metrics = MetricsFile::add_to(command);
   command.on_run(Ranks::kAll, Summary::kJson, [&store, &query, &metrics](Invocation& call) {
     metrics.require_writable(call);

@@ -1,5 +1,6 @@
 """Random records of a small site, and their outages and victims straight from the definitions."""
 
+import math
 import random
 from collections import namedtuple
 from datetime import datetime, timedelta
@@ -8,7 +9,7 @@ START = datetime(2025, 1, 30)
 HOUR = 3600
 Record = namedtuple("Record", "time node kind end")
 Job = namedtuple("Job", "id nodes start end state")
-Outage = namedtuple("Outage", "start node end members")
+Outage = namedtuple("Outage", "start node end members is_held")
 FATAL = ("fault", "panic", "down")
 STEPS = [0, 0, 1, 59, 60, 61, 119, 120, 121, 299, 300, 301, 420, 421, 600, 3599, 3600, 3601, 9000]
 
@@ -81,36 +82,58 @@ def write_site(folder, seed, lines=1500, nodes=14):
     return records, jobs
 
 
-def known_end(members, later, own):
+def first(own, kind, since):
+    return min((r.time for r in own if r.kind == kind and r.time >= since), default=None)
+
+
+def reviving_boot(members, later, own):
     """`later` are the node's fatal records after the members, and `own` all of its records."""
-    if ends := [record.end for record in members if record.end is not None]:
-        return max(ends)
-    downs = [record.time for record in members if record.kind == "down"]
-    returns = [r.time for r in own if r.kind == "return" and downs and r.time >= downs[-1]]
-    if returns:
-        return min(returns)
     failed = members[-1].time
-    boot = min((r.time for r in own if r.kind == "boot" and r.time >= failed), default=None)
+    boot = first(own, "boot", failed)
     if boot is None or any(r.kind != "down" and r.time <= boot for r in later):
         return None
     lives = any(r.kind == "cron" and failed + 60 < r.time < boot - 60 for r in own)
     return None if lives and boot - failed > 420 else boot
 
 
-def outages_of(records):
+def course(members, later, own):
+    """Whether the outage takes in the next fatal record, and else its end and if it is held."""
+    time = later[0].time if later else math.inf
+    if ends := [record.end for record in members if record.end is not None]:
+        return time <= max(ends), max(ends), False
+    downs = [record.time for record in members if record.kind == "down"]
+    if not downs:
+        boot = reviving_boot(members, later, own)
+        return time <= (members[-1].time + HOUR if boot is None else boot), boot, False
+    back = first(own, "return", downs[-1])
+    job, boot = first(own, "job", downs[-1] + 121), first(own, "boot", downs[-1])
+    # A job's start proves a return, unless the log has one within two minutes.
+    soonest = min(time, math.inf if back is None else back)
+    slack = 0 if later and later[0].kind == "down" and time == soonest else 120
+    if job is not None and job + slack <= soonest:
+        return False, job if boot is None else min(job, boot), False
+    if not later or back is not None and back < time:
+        return False, back, back is None
+    # Slurm never sets a DOWN node DOWN, so it was back before it failed again.
+    again = first(later, "down", time)
+    boot = boot if boot is not None and boot < time else None
+    fails_again = again is not None and again <= min(time + HOUR, back or math.inf)
+    return not (fails_again and (boot is not None or time > downs[-1] + HOUR)), boot, False
+
+
+def outages_of(records, jobs=()):
+    records = records + [Record(job.start, node, "job", None) for job in jobs for node in job.nodes]
     found = []
     for node in {record.node for record in records}:
         own = [record for record in records if record.node == node]
         fatal = sorted((r for r in own if r.kind in FATAL),
                        key=lambda r: (r.time, r.kind == "down"))
         while fatal:
-            members = [fatal.pop(0)]
-            while True:
-                end = known_end(members, fatal, own)
-                if not fatal or fatal[0].time > (members[-1].time + HOUR if end is None else end):
-                    break
+            members, goes_on = [], True
+            while goes_on:
                 members.append(fatal.pop(0))
-            found.append(Outage(members[0].time, node, end, members))
+                goes_on, end, is_held = course(members, fatal, own)
+            found.append(Outage(members[0].time, node, end, members, is_held))
     return sorted(found, key=lambda outage: outage[:2])
 
 
@@ -123,9 +146,9 @@ def chains(items, time):
     return found
 
 
-def mass_failures_of(outages):
+def mass_failures_of(outages, nodes=14):
     return [chain for chain in chains(outages, lambda outage: outage.start)
-            if len({outage.node for outage in chain}) > 8]
+            if len({outage.node for outage in chain}) > min(8, nodes / 2)]
 
 
 def incidents_of(outages):

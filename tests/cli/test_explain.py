@@ -13,6 +13,7 @@ SYSLOG = """\
 CONTROLLER = """\
 [2025-03-01T10:06:00.000] error: Nodes cn02 not responding, setting DOWN
 [2025-03-01T13:00:00.000] node cn02 returned to service
+[2025-03-01T20:00:00.000] update_node: node cn01 reason set to: BIOS update
 [2025-03-01T20:00:00.000] Killing JobId=8 on failed node cn01
 [2025-03-01T20:00:00.001] update_node: node cn01 state set to DOWN
 """

@@ -69,7 +69,7 @@ def test_outages_incidents_and_victims_equal_a_brute_force(rasmine, site, seed, 
         rasmine(*step, "--store", site.store, *small, ranks=ranks)
     summary = rasmine.json("outages", site.store, *small, ranks=ranks)
 
-    outages = plain.outages_of(records)
+    outages = plain.outages_of(records, jobs)
     masses = plain.mass_failures_of(outages)
     in_mass = {outage[:2] for chain in masses for outage in chain}
     victims = plain.victims_of(outages, jobs)
@@ -80,17 +80,19 @@ def test_outages_incidents_and_victims_equal_a_brute_force(rasmine, site, seed, 
         for o in outages]
     assert site.export("incidents", "time", "last_time", "records") == [
         (shown(first), shown(last), str(count))
-        for first, last, count in plain.incidents_of(outages)]
+        for first, last, count in plain.incidents_of(plain.outages_of(records))]
     assert set(site.export("victims", "job_id", "node", "outage_start")) == {
         (number, name(outage.node), shown(outage.start)) for number, (_, outage) in victims.items()}
 
     hours = [(o.end - o.start) / HOUR for o in outages if o.end is not None]
-    span = (records[-1].time - records[0].time) / HOUR
+    last = max(record.end or record.time for record in records)
+    span = (last - records[0].time) / HOUR
+    down = sum(hours) + sum((last - o.start) / HOUR for o in outages if o.is_held)
     expected = {
         "outages": len(outages), "nodes": 14, "mass_failures": len(masses),
-        "down_hours": sum(hours), "mean_hours_to_repair": statistics.mean(hours),
+        "down_hours": down, "mean_hours_to_repair": statistics.mean(hours),
         "median_hours_to_repair": statistics.median(hours),
-        "availability": 1 - sum(hours) / 14 / span, "victims": len(victims),
+        "availability": 1 - down / 14 / span, "victims": len(victims),
         "victims_by_chance": statistics.mean(
             len(plain.victims_of(outages, jobs, shift * HOUR)) for shift in (-2, -1, 1, 2)),
         "node_hours_lost": sum(len(j.nodes) * (j.end - j.start) / HOUR
@@ -155,11 +157,14 @@ def test_a_quick_reboot_that_the_scheduler_notices_lasts_until_the_return(site):
 
 
 @pytest.mark.parametrize("later, hours", [
-    ([], "2"), (["16:00:00.000] update_node: node cn01 state set to IDLE"], "6"),
-    (["12:00:00.001] Node cn01 unexpectedly rebooted boot_time=1 last response=0"], "2"),
+    (["20:00:00.000] Saving all slurm state"], "10"),
+    (["16:00:00.000] update_node: node cn01 state set to IDLE"], "6"),
+    (["12:00:00.001] Node cn01 unexpectedly rebooted boot_time=1 last response=0",
+      "13:00:00.000] update_node: node cn01 state set to IDLE"], "3"),
+    (["14:00:00.000] sched: Allocate JobId=1 NodeList=cn[01-02] #CPUs=2 Partition=a"], "2"),
     (["15:00:00.000] update_node: node cn01 state set to DRAINED",
-      "16:00:00.000] update_node: node cn01 state set to IDLE"], "2")])
-def test_a_node_that_responds_is_back_unless_it_is_resumed_later(site, later, hours):
+      "16:00:00.000] update_node: node cn01 state set to IDLE"], "6")])
+def test_a_node_that_responds_is_down_until_it_is_resumed_or_runs_a_job(site, later, hours):
     lines = ["10:00:00.000] error: Nodes cn01 not responding, setting DOWN",
              "12:00:00.000] Node cn01 now responding", *later]
     log = "".join(f"[2025-03-01T{line}\n" for line in lines)
@@ -169,7 +174,8 @@ def test_a_node_that_responds_is_back_unless_it_is_resumed_later(site, later, ho
 
 def test_planned_and_excluded_downtime_are_no_failures(site):
     periods = site.file("periods", "2025-03-01T09:00 2025-03-01T11:00\n")
-    planned = ("[2025-03-01T14:00:00.000] Killing JobId=9 on failed node cn02\n"
+    planned = ("[2025-03-01T14:00:00.000] update_node: node cn02 reason set to: BIOS update\n"
+               "[2025-03-01T14:00:00.000] Killing JobId=9 on failed node cn02\n"
                "[2025-03-01T14:00:00.001] update_node: node cn02 state set to DOWN\n"
                "[2025-03-01T17:00:00.001] update_node: node cn02 state set to IDLE\n")
     logs = dict(CRASH, **{"slurmctld.log": CRASH["slurmctld.log"] + planned})
@@ -185,7 +191,7 @@ def test_planned_and_excluded_downtime_are_no_failures(site):
 def test_sacctmgr_events_agree_with_the_controllers_log(site):
     events = ("Cluster|NodeName|TimeStart|TimeEnd|State|Reason|User\n"
               "hpc|cn01|2025-03-01T10:06:00|2025-03-01T12:00:00|DOWN*|Not responding|slurm(64030)\n"
-              "hpc|cn02|2025-03-01T14:00:00|2025-03-01T15:00:00|DOWN|new fans|root(0)\n")
+              "hpc|cn02|2025-03-01T14:00:00|2025-03-01T15:00:00|DOWN|new firmware|root(0)\n")
     assert site.ingest(dict(CRASH, events=events))["incidents"] == 1
     assert [site.outages()[key] for key in ("outages", "down_hours", "planned_hours")] == [1, 2, 1]
 

@@ -83,6 +83,8 @@ struct Profile {
   std::string language;
 
   Taxonomy taxonomy;
+  // For the reasons that a scheduler gives. Those that say "planned" have the signal of that name.
+  std::vector<TaxonomyRule> reasons;
   LocationHierarchy hierarchy;
   // The text of each file of the user's that went into this profile.
   std::map<std::string, std::string> files;

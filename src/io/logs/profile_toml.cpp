@@ -146,6 +146,21 @@ void read_taxonomy(TomlTable& root, Profile& profile) {
   profile.taxonomy.rules.insert(profile.taxonomy.rules.begin(), own.begin(), own.end());
 }
 
+void read_reasons(TomlTable& root, Profile& profile) {
+  auto place = profile.reasons.begin();
+  root.tables("reason", [&](TomlTable& table) {
+    TaxonomyRule rule;
+    rule.message = table.pattern("pattern");
+    rule.category = table.text("category");
+    if (const std::optional<bool> planned = table.flag("planned")) {
+      rule.signal = *planned ? Signal::kPlanned : Signal::kNone;
+    }
+    table.require(!rule.message.empty() && (rule.signal || !rule.category.empty()),
+                  "a reason needs a pattern, and a category or planned");
+    place = profile.reasons.insert(place, rule) + 1;
+  });
+}
+
 void read_levels(TomlTable& root, Profile& profile) {
   std::vector<LocationLevel> levels = profile.hierarchy.levels();
   root.tables("level", [&](TomlTable& table) {
@@ -241,6 +256,7 @@ class ProfileFolder {
                  [&](TomlTable& columns) { read_columns(columns, profile_, built_in == nullptr); });
       root.tables("extract", [&](TomlTable& extraction) { read_extraction(extraction, profile_); });
       read_taxonomy(root, profile_);
+      read_reasons(root, profile_);
       read_levels(root, profile_);
     });
   }

@@ -9,9 +9,27 @@
 #include "io/store/stored_hosts.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/nodes/node_names.hpp"
+#include "kernels/nodes/observation.hpp"
 #include "kernels/runs/type_key.hpp"
 
 namespace rasmine::io {
+namespace {
+
+// Silence is no gap in a table of faults, or in a log that was cut down to them.
+std::vector<Period> gaps_in(const Manifest& manifest, Period believed) {
+  std::uint64_t faults = manifest.state_records() - manifest.verdicts();
+  std::uint64_t records = 0;
+  for (std::size_t i = 0; i < manifest.type_counts.size(); ++i) {
+    records += manifest.type_counts[i].records;
+    faults += manifest.types[i].fatal ? manifest.type_counts[i].records : 0;
+  }
+  if (faults >= records - records / 20) return {};
+  std::vector<Incident> bursts = manifest.activity;
+  std::erase_if(bursts, [&](const Incident& burst) { return !believed.contains(burst.first); });
+  return nodes::find_gaps(bursts);
+}
+
+}  // namespace
 namespace {
 
 // An older store lists no hosts, so each rank reads them for itself.
@@ -37,7 +55,7 @@ Timeline::Timeline(const std::filesystem::path& store)
     : Timeline(read_store_manifest(store), store) {}
 
 Timeline::Timeline(Manifest manifest, const std::filesystem::path& store)
-    : manifest_(std::move(manifest)), segments_({store}) {
+    : manifest_(std::move(manifest)), holes_(gaps_in(manifest_, period_)), segments_({store}) {
   if (manifest_.blocks.empty()) {
     throw InputError(fmt::format(
         "the store {} holds no records yet; run its ingest again, which goes on where it stopped",

@@ -38,7 +38,7 @@ class Timeline {
   const std::vector<Incident>& incidents() const { return incidents_; }
   // From the first believable record to the last. The blocks hold the strays outside it too.
   Period period() const { return period_; }
-  // Gaps of more than a day between records.
+  // The silences in which the log must have been off. Each runs from one record to the next.
   const std::vector<Period>& holes() const { return holes_; }
   // Maintenance periods, sorted and disjoint. incidents() leaves out those that start in one.
   const std::vector<Period>& excluded() const { return manifest_.excluded; }
@@ -77,7 +77,7 @@ class Timeline {
   Manifest manifest_;
   std::vector<Incident> incidents_ = manifest_.counted_incidents();
   Period period_ = manifest_.believable().period;
-  std::vector<Period> holes_ = manifest_.holes();
+  std::vector<Period> holes_;
   std::vector<BlockInfo> blocks_;
   absl::flat_hash_map<std::string, std::uint32_t> type_indexes_;
   mutable SegmentReader segments_;

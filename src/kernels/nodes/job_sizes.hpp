@@ -7,6 +7,7 @@
 #include <string>
 
 #include "kernels/base/fields.hpp"
+#include "kernels/nodes/observation.hpp"
 
 // Jobs by their number of nodes: 1, 2-4, 5-16, 17-64 and so on.
 namespace rasmine::nodes {
@@ -30,11 +31,13 @@ struct Exposure {
   std::array<std::uint64_t, kSizeClasses> jobs{};
   std::array<std::uint64_t, kSizeClasses> seconds{};
 
-  void add(std::int64_t nodes, Period ran, Period within) {
-    if (ran.first > within.last || ran.last < within.first || ran.last < ran.first) return;
+  void add(std::int64_t nodes, Period ran, const Observation& within) {
+    const Micros length = within.length_within(ran.first, ran.last);
+    if (ran.last < ran.first ||
+        (length == 0 && !within.holds(ran.first) && !within.holds(ran.last)))
+      return;
     ++jobs[size_class(nodes)];
-    seconds[size_class(nodes)] +=
-        (std::min(ran.last, within.last) - std::max(ran.first, within.first)) / kSecond;
+    seconds[size_class(nodes)] += length / kSecond;
   }
   RASMINE_FIELDS(jobs, seconds)
 };

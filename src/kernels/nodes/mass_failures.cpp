@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "kernels/nodes/outage.hpp"
-
 namespace rasmine::nodes {
 
 std::vector<OutageBurst> condense_bursts(std::vector<OutageBurst> bursts) {
@@ -24,14 +22,14 @@ std::vector<OutageBurst> condense_bursts(std::vector<OutageBurst> bursts) {
   return condensed;
 }
 
-std::vector<Period> find_mass_failures(std::vector<OutageBurst> bursts) {
+std::vector<Period> find_mass_failures(std::vector<OutageBurst> bursts, std::size_t machine_nodes) {
   bursts = condense_bursts(std::move(bursts));
   std::vector<Period> found;
-  for (std::size_t i = kMostNodesOutsideMassFailure; i < bursts.size(); ++i) {
-    if (bursts[i].starts == bursts[i - kMostNodesOutsideMassFailure].starts) {
-      found.push_back(bursts[i].starts);
-    }
+  const std::size_t others = fewest_in_mass_failure(machine_nodes) - 1;
+  for (std::size_t i = others; i < bursts.size(); ++i) {
+    if (bursts[i].starts == bursts[i - others].starts) found.push_back(bursts[i].starts);
   }
+  found.erase(std::unique(found.begin(), found.end()), found.end());
   return found;
 }
 

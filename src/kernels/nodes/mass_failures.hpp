@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -7,6 +8,15 @@
 #include "kernels/base/time.hpp"
 
 namespace rasmine::nodes {
+
+// Outages that each start within this of the one before are a mass failure, if on enough nodes.
+inline constexpr Micros kMassFailureGap = 300 * kSecond;
+inline constexpr std::size_t kMostNodesOutsideMassFailure = 8;
+
+// More than 8 nodes, or more than half of a smaller machine and at least 3.
+constexpr std::size_t fewest_in_mass_failure(std::size_t machine_nodes) {
+  return std::clamp<std::size_t>(machine_nodes / 2, 2, kMostNodesOutsideMassFailure) + 1;
+}
 
 // Outages that each start within kMassFailureGap of the one before, and one of their nodes.
 struct OutageBurst {
@@ -19,7 +29,7 @@ struct OutageBurst {
 std::vector<OutageBurst> condense_bursts(std::vector<OutageBurst> bursts);
 
 // The periods in which the outages of each mass failure start, in order.
-std::vector<Period> find_mass_failures(std::vector<OutageBurst> bursts);
+std::vector<Period> find_mass_failures(std::vector<OutageBurst> bursts, std::size_t machine_nodes);
 
 // From 1, or 0 if `start` lies in none.
 std::uint64_t mass_failure_at(std::span<const Period> mass_failures, Micros start);

@@ -6,201 +6,373 @@
 namespace rasmine::nodes {
 namespace {
 
-bool is_action(const NodeRecord& record) {
-  return !record.fatal && (record.signal == Signal::kPlanned || record.signal == Signal::kDrain);
-}
+// Slurm's event table has whole seconds.
+constexpr Micros kBetweenRows = kSecond;
 
-bool is_too_short_to_tell(Micros failed, Micros boot, Micros run_gap) {
-  return boot - failed <= 2 * kLastWords + run_gap;
-}
+// Why the scheduler keeps a node out.
+struct Flags {
+  bool down = false;
+  bool drain = false;
+  bool reboot = false;
+  bool off = false;
 
-class DowntimeFinder {
+  bool any() const { return down || drain || reboot || off; }
+};
+
+// The downtime that a node is in.
+struct OpenDowntime : Downtime {
+  Flags flags;
+  // From a column. It counts before all other ends.
+  Micros told_end = kNever;
+  // How much later than that a record may still belong to it.
+  Micros rounding = 0;
+  // The latest fatal record, and the latest record that held the node out.
+  Micros failed = kLongAgo;
+  const NodeRecord* hold = nullptr;
+  // The best sign of a return since that hold, for when a later record proves that there was one.
+  const NodeRecord* sign = nullptr;
+  // It has logged since it failed, so no boot ends it.
+  bool is_alive = false;
+};
+
+class StateMachine {
  public:
-  DowntimeFinder(std::span<const NodeRecord> records, Micros run_gap)
+  StateMachine(std::span<const NodeRecord> records, Micros run_gap)
       : records_(records), run_gap_(run_gap), ahead_(records.size() + 1) {
     const std::size_t none = records.size();
-    ahead_.back() = {none, none, none, none, none};
+    ahead_.back() = {none, none, none, kLongAgo};
     for (std::size_t i = records.size(); i-- > 0;) {
       const NodeRecord& record = records[i];
       Ahead& ahead = ahead_[i] = ahead_[i + 1];
-      if (record.signal == Signal::kReturn) ahead.return_to_service = i;
-      if (record.signal == Signal::kResponding) ahead.response = i;
-      if (is_action(record) || record.signal == Signal::kDown) ahead.removal = i;
-      if (record.signal == Signal::kBoot || (record.fatal && !record.is_verdict())) ahead.life = i;
-      if (record.signal != Signal::kKill) ahead.no_kill = i;
+      if (record.change == Change::kBoot || record.change == Change::kFault) ahead.life = i;
+      if (record.change != Change::kKill && record.change != Change::kReason) ahead.no_kill = i;
+      if (record.holds() || record.is_return()) ahead.scheduler = i;
+      if (record.change == Change::kKill) ahead.busy_until = record.time;
+      const bool is_idle = record.is_return() || (record.holds() && !record.waits_for_jobs());
+      // The jobs that a DOWN kills may be logged on either side of it.
+      if (is_idle && ahead.busy_until > record.time + kKillsBeforeAction)
+        ahead.busy_until = kLongAgo;
     }
   }
 
-  std::vector<Downtime> find() {
-    std::vector<Downtime> found;
-    for (std::size_t i = 0; i < records_.size();) {
-      const std::size_t action = action_at(i);
-      if (action == records_.size() && !records_[i].fatal) {
-        ++i;
-        continue;
-      }
-      found.push_back(action == records_.size() ? follow_outage(i) : follow_planned(i, action));
-      i = found.back().end;
+  std::vector<Downtime> run() {
+    for (next_ = 0; next_ < records_.size(); ++next_) {
+      while (open_ && next_ >= certain_ && ends_before(records_[next_])) continue;
+      apply(records_[next_]);
     }
-    return found;
+    while (open_ && ends_before(kEndOfLog)) continue;
+    if (open_) {
+      // The boot ends a requested reboot of which the scheduler says no more.
+      const bool has_rebooted =
+          open_->flags.reboot && !open_->flags.drain && open_->sign != nullptr;
+      const Micros over = has_rebooted ? open_->sign->time : kNever;
+      close(over, over);
+    }
+    return std::move(found_);
   }
 
  private:
+  static constexpr NodeRecord kEndOfLog{.time = -kLongAgo};
+
   // The next record of each kind, from one record on.
   struct Ahead {
-    std::size_t return_to_service = 0;
-    std::size_t response = 0;
-    std::size_t removal = 0;
     // A boot, or a fatal record of the node's own.
     std::size_t life = 0;
     std::size_t no_kill = 0;
+    std::size_t scheduler = 0;
+    // When a job is next killed on it, if that comes before it is out or back.
+    Micros busy_until = kLongAgo;
   };
 
-  // What the records taken in so far say of the end. The first that is known counts.
-  struct Ends {
-    std::optional<Micros> by_column;
-    std::optional<Micros> by_return;
-    std::optional<Micros> by_boot;
-    bool is_out_of_service = false;
-
-    Micros known() const {
-      return by_column.value_or(by_return.value_or(by_boot.value_or(kNever)));
-    }
-  };
-
-  // The administrator's action that starts here, perhaps with the jobs that it killed.
-  std::size_t action_at(std::size_t index) const {
-    if (is_action(records_[index])) return index;
-    const std::size_t next = ahead_[index].no_kill;
-    const bool follows_kills = next < records_.size() && is_action(records_[next]) &&
-                               records_[next].signal == Signal::kPlanned &&
-                               records_[next].time <= records_[index].time + kKillsBeforeAction;
-    return follows_kills ? next : records_.size();
+  const NodeRecord& at(std::size_t index) const {
+    return index < records_.size() ? records_[index] : kEndOfLog;
   }
 
-  void take_in(std::size_t index, Ends& ends) const {
+  void apply(const NodeRecord& record) {
+    if (record.fatal || record.holds()) return take_out(cause_of(next_));
+    if (record.change == Change::kReserved && record.end > reserved_until_ &&
+        record.end != kNever) {
+      reserved_until_ = record.end;
+      reservation_ = next_;
+      if (!open_) open_reserved(record.time);
+      if (open_->is_planned) open_->down_from = std::min(open_->down_from, record.time);
+    }
+    if (!open_) return;
+    if (record.change == Change::kBoot && record.time == open_->booted && !open_->flags.any()) {
+      certain_ = past_reports_of_crash(record.time);
+    }
+    if (record.change >= Change::kBoot && record.change != Change::kCrashKernel) bring_back(record);
+  }
+
+  // A kill stands for the administrator's action that follows it at once.
+  std::size_t cause_of(std::size_t index) const {
+    const NodeRecord& action = at(ahead_[index].no_kill);
+    const bool follows_kills =
+        records_[index].change == Change::kKill && !action.is_row &&
+        (action.change == Change::kSetDown || action.change == Change::kPoweringOff) &&
+        action.time <= records_[index].time + kKillsBeforeAction;
+    return follows_kills ? ahead_[index].no_kill : index;
+  }
+
+  // A node that is marked to drain or reboot is in service until its last job ends.
+  bool runs_jobs_at(const NodeRecord& record) const {
+    const Micros slack = record.is_verdict() ? kKillsBeforeAction : 0;
+    return open_->down_from > open_->start && record.time <= open_->down_from + slack;
+  }
+
+  // Whether an unplanned record ends the planned downtime, and begins an outage.
+  bool breaks_plan(const NodeRecord& record) const {
+    if (record.is_planned || record.time <= reserved_until_) return false;
+    if (runs_jobs_at(record)) return true;
+    const Flags& flags = open_->flags;
+    if (flags.down || flags.drain || record.change == Change::kFoundDown) return false;
+    // Slurm neither pings nor drains a node that is rebooting, so this one had not begun to.
+    return flags.off ? record.holds() : record.change == Change::kDown || record.is_drain();
+  }
+
+  void take_out(std::size_t cause) {
+    const NodeRecord& record = records_[cause];
+    if (open_ && open_->is_planned && breaks_plan(record)) {
+      const OpenDowntime plan = *open_;
+      if (record.is_verdict() && !plan.flags.off) open_->down_from = kNever;
+      close(record.time, record.time);
+      open(cause);
+      open_->flags.drain = plan.flags.drain;
+      open_->hold = plan.hold;
+      if (plan.flags.drain) open_->told_end = plan.told_end;
+    }
+    if (!open_) open(cause);
+    OpenDowntime& now = *open_;
+    if (record.is_verdict() && now.failed == kLongAgo && !now.is_planned &&
+        (cause == now.cause || runs_jobs_at(record))) {
+      now.first_verdict = record.time;
+    }
+    if (!record.waits_for_jobs()) now.down_from = std::min(now.down_from, record.time);
+    if (record.fatal) {
+      now.failed = record.time;
+      now.is_alive = false;
+    }
+    if (record.change == Change::kPoweringOff && !now.is_planned) return note_sign(record);
+    if (record.end != kNever && (record.holds() || !now.is_planned)) {
+      now.told_end = now.told_end == kNever ? record.end : std::max(now.told_end, record.end);
+      if (record.is_row) now.rounding = kBetweenRows;
+    } else if (record.is_row && record.time >= now.told_end && record.time > now.start) {
+      // The table goes on with a row that is still open.
+      now.told_end = kNever;
+    }
+    if (record.holds()) hold(record);
+    if (now.flags.any() || now.told_end != kNever) {
+      now.withdrawn = std::min(now.withdrawn, record.time);
+    }
+  }
+
+  void hold(const NodeRecord& record) {
+    Flags& flags = open_->flags;
+    if (record.change == Change::kSetDown && flags.down && !record.has_reason) {
+      // This is how Slurm logs the UNDRAIN of a node that is DOWN.
+      flags.drain = false;
+    } else if (record.is_drain()) {
+      flags.drain = true;
+    } else if (record.change == Change::kPoweringOff) {
+      if (record.is_row) flags = {};
+      flags.off = true;
+    } else {
+      flags.reboot |= record.change == Change::kRebootQueued || record.change == Change::kRebooting;
+      flags.down |= record.change != Change::kRebootQueued;
+    }
+    open_->hold = &record;
+    open_->sign = nullptr;
+  }
+
+  void note_sign(const NodeRecord& record) {
+    if (open_->sign == nullptr || record.change > open_->sign->change) open_->sign = &record;
+  }
+
+  void bring_back(const NodeRecord& record) {
+    Flags& flags = open_->flags;
+    if (!flags.any() || open_->told_end != kNever) return;
+    if (record.change != Change::kBoot) flags.off = false;
+    if (record.change == Change::kResponding && !flags.down && !flags.drain) flags.reboot = false;
+    if (record.change == Change::kUp) {
+      // A reboot may clear DRAIN too, and the log only shows that by the lack of a RESUME.
+      if (flags.reboot && at(ahead_[next_ + 1].scheduler).change != Change::kResume)
+        flags.drain = false;
+      flags.down = flags.reboot = false;
+    }
+    if (record.change == Change::kResume) flags = {};
+    flags.any() ? note_sign(record) : release(record.time, record.time);
+  }
+
+  // Returns whether the state changed.
+  bool ends_before(const NodeRecord& record) {
+    const OpenDowntime& now = *open_;
+    if (now.told_end != kNever) {
+      const bool goes_on = record.change == Change::kPoweringOff && !now.is_planned
+                               ? record.time < now.told_end
+                               : record.time <= now.told_end + now.rounding;
+      if (goes_on || is_late(record, now.told_end)) return false;
+      release(now.told_end, now.told_end);
+    } else if (now.flags.any()) {
+      const Micros sign = now.sign != nullptr ? now.sign->time : kNever;
+      const Micros job = now.hold->next_job_start;
+      if (job <= record.time - (record.holds() ? 0 : kClockSlack)) {
+        release(std::min(sign, job), job);
+      } else if (is_taken_out_anew(record)) {
+        release(sign, record.time);
+      } else {
+        return false;
+      }
+    } else if (now.is_planned) {
+      if (record.time <= reserved_until_) return false;
+      close(reserved_until_, reserved_until_);
+    } else {
+      return ends_unscheduled(record);
+    }
+    return true;
+  }
+
+  // Slurm never sets a DOWN node DOWN, and its table has one open row for a node at most.
+  bool is_taken_out_anew(const NodeRecord& record) const {
+    const OpenDowntime& now = *open_;
+    if (record.is_row && now.hold->is_row) return record.time > now.hold->time + kOutageGap;
+    const NodeRecord& next = at(ahead_[next_].scheduler);
+    const bool is_down_again = next.change == Change::kDown && !next.is_row && record.fatal &&
+                               next.time <= record.time + kOutageGap;
+    if (!is_down_again || !now.flags.down || now.flags.drain) return false;
+    return now.sign != nullptr ||
+           (now.hold->change == Change::kDown && record.time > now.hold->time + kOutageGap);
+  }
+
+  // A node that answers again is found to have rebooted, and then its jobs are killed.
+  bool is_late(const NodeRecord& record, Micros end) const {
+    return (record.change == Change::kRebooted && !record.is_row &&
+            record.time <= end + kLastWords) ||
+           (record.change == Change::kKill && record.time <= open_->failed + kKillsBeforeAction);
+  }
+
+  // With no word from a scheduler, only a boot that is the first sign of life tells the end.
+  bool ends_unscheduled(const NodeRecord& record) {
+    OpenDowntime& now = *open_;
+    if (now.booted != kNever) {
+      if (record.time <= now.booted || is_late(record, now.booted)) return false;
+      release(now.booted, now.booted);
+      return true;
+    }
+    const bool is_chained =
+        record.time <= now.failed + kOutageGap && record.change != Change::kReserved;
+    if (is_chained && record.change != Change::kBoot) return false;
+    const NodeRecord& boot = at(ahead_[next_].life);
+    if (!now.is_alive && boot.change == Change::kBoot &&
+        (boot.last_alive <= now.failed + kLastWords ||
+         is_quick_reboot(now.failed, boot.time, run_gap_))) {
+      now.booted = boot.time;
+    }
+    now.is_alive = true;
+    if (is_chained || now.booted != kNever) return false;
+    release(kNever, kNever);
+    return true;
+  }
+
+  // Past the firmware's and the scheduler's reports of the crash that this boot has ended.
+  std::size_t past_reports_of_crash(Micros boot) const {
+    std::size_t past = next_ + 1;
+    Micros reports_until = kLongAgo;
+    for (std::size_t index = past; at(index).time <= boot + kOutageGap; ++index) {
+      const NodeRecord& record = records_[index];
+      if (record.change == Change::kPreviousBoot) reports_until = record.time + kKillsBeforeAction;
+      if (record.change == Change::kRebooted) return index + 1;
+      if (record.change == Change::kFault && record.time <= reports_until) {
+        past = index + 1;
+      } else if (record.change == Change::kFault || record.change == Change::kDown ||
+                 record.change == Change::kBoot) {
+        break;
+      }
+    }
+    return past;
+  }
+
+  void open(std::size_t cause) {
+    const NodeRecord& record = records_[cause];
+    OpenDowntime& now = open_.emplace();
+    now.begin = next_;
+    now.cause = cause;
+    now.start = record.time;
+    now.is_planned = record.is_planned || record.change == Change::kReserved;
+    now.down_from = record.waits_for_jobs() ? idle_from(cause) : record.time;
+  }
+
+  // Without the jobs' ends, a row of the event table or the start of the reboot tells.
+  Micros idle_from(std::size_t index) const {
     const NodeRecord& record = records_[index];
-    if (!record.fatal && !is_action(record)) return;
-    if (record.end != kNever) {
-      ends.by_column = std::max(ends.by_column.value_or(kLongAgo), record.end);
-    }
-    if (!takes_out_of_service(record)) return;
-    ends.is_out_of_service = true;
-    std::size_t back = ahead_[index].return_to_service;
-    const std::size_t response = ahead_[index].response;
-    // A node that answers again may still be DOWN, unless it is taken out anew before any return.
-    if (response < back && ahead_[response].removal <= back) back = response;
-    if (back < records_.size()) ends.by_return = records_[back].time;
+    const Micros busy_until = std::max(record.last_job_end, ahead_[index].busy_until);
+    if (busy_until != kLongAgo) return std::max(record.time, busy_until);
+    std::size_t next = index;
+    while (at(next).waits_for_jobs()) next = ahead_[next + 1].scheduler;
+    const bool tells = at(next).is_row || (record.change == Change::kRebootQueued &&
+                                           at(next).change == Change::kRebooting);
+    return tells ? at(next).time : record.time;
   }
 
-  // The boot from `index` on that is the first sign of life after a failure at `failed`.
-  std::optional<std::size_t> reviving_boot(std::size_t index, Micros failed) const {
-    const std::size_t next = ahead_[index].life;
-    if (next == records_.size() || records_[next].signal != Signal::kBoot) return std::nullopt;
-    const NodeRecord& boot = records_[next];
-    if (boot.last_alive > failed + kLastWords && !is_too_short_to_tell(failed, boot.time, run_gap_))
-      return std::nullopt;
-    return next;
+  void open_reserved(Micros start) {
+    open(reservation_);
+    open_->start = open_->down_from = open_->withdrawn = start;
   }
 
-  // Past the scheduler's word that the node has rebooted, if that comes next.
-  std::size_t past_reboot_verdict(std::size_t index, Micros boot) const {
-    for (std::size_t next = index; next < records_.size(); ++next) {
-      const NodeRecord& record = records_[next];
-      if (record.time > boot + kOutageGap || (record.fatal && !record.is_verdict())) break;
-      if (record.signal == Signal::kRebooted) return next + 1;
-      if (record.signal == Signal::kDown || record.signal == Signal::kBoot) break;
+  // The scheduler lets the node go, and a maintenance reservation may still keep it.
+  void release(Micros over, Micros known) {
+    if (open_->is_planned && known <= reserved_until_) {
+      open_->flags = {};
+      open_->told_end = kNever;
+      return;
     }
-    return index;
+    const Micros idle = over != kNever ? over : std::max(open_->failed, open_->start);
+    close(over, known);
+    if (idle < reserved_until_) open_reserved(std::max(idle, records_[reservation_].time));
   }
 
-  Downtime follow_outage(std::size_t first) const {
-    Ends ends;
-    Micros failed = records_[first].time;
-    bool is_alive = false;
-    std::size_t next = first;
-    // The records before this are the outage's, whatever their times.
-    std::size_t certain = first + 1;
-    for (; next < records_.size(); ++next) {
-      const NodeRecord& record = records_[next];
-      const bool is_chained = record.time <= failed + kOutageGap;
-      if (next >= certain && ends.known() != kNever) {
-        // A node that answers again is found to have rebooted, and then its jobs are killed.
-        const bool is_late =
-            (record.signal == Signal::kRebooted && record.time <= ends.known() + kLastWords) ||
-            (record.signal == Signal::kKill && record.time <= failed + kKillsBeforeAction);
-        if (record.time > ends.known() && !is_late) break;
-      } else if (next >= certain && (record.signal == Signal::kBoot || !is_chained)) {
-        const auto boot = is_alive ? std::nullopt : reviving_boot(next, failed);
-        if (!boot && !is_chained) break;
-        is_alive = true;
-        if (boot) ends.by_boot = records_[*boot].time;
-      }
-      if (record.signal == Signal::kBoot && record.time == ends.by_boot && next >= certain) {
-        certain = past_reboot_verdict(next + 1, record.time);
-      }
-      is_alive = is_alive && !record.fatal;
-      take_in(next, ends);
-      if (record.fatal) failed = record.time;
-    }
-    return {first,        next,  first,
-            ends.known(), false, ends.is_out_of_service && ends.known() == kNever};
-  }
-
-  // A drained node still runs its jobs, so its failure is an outage. One that is down has none.
-  Downtime follow_planned(std::size_t first, std::size_t action) const {
-    Ends ends;
-    bool is_down = false;
-    Micros latest = records_[action].time;
-    std::size_t next = action;
-    for (; next < records_.size(); ++next) {
-      const NodeRecord& record = records_[next];
-      if (record.time > (ends.known() == kNever ? latest + kOutageGap : ends.known())) break;
-      const bool fails = record.fatal && action_at(next) == records_.size();
-      if (fails && !(is_down && (ends.known() != kNever || record.is_verdict()))) {
-        return {first, next, action, ends.known() == kNever ? kNever : record.time, true, false};
-      }
-      take_in(next, ends);
-      is_down = is_down || record.signal == Signal::kPlanned;
-      if (record.fatal || is_action(record)) latest = record.time;
-    }
-    return {first, next, action, ends.known(), true, ends.known() == kNever};
+  void close(Micros over, Micros known) {
+    Downtime downtime = *open_;
+    open_.reset();
+    downtime.end = next_;
+    downtime.over = over;
+    downtime.known_over = known;
+    downtime.down_from = std::min(downtime.down_from, over);
+    // A plan that never kept the node from its jobs is no downtime.
+    const bool was_out = downtime.down_from < over || records_[downtime.begin].fatal;
+    if (!downtime.is_planned || was_out) found_.push_back(downtime);
   }
 
   std::span<const NodeRecord> records_;
   Micros run_gap_;
   std::vector<Ahead> ahead_;
+
+  std::size_t next_ = 0;
+  // The records before this one are the open downtime's, whatever their times.
+  std::size_t certain_ = 0;
+  std::optional<OpenDowntime> open_;
+  std::size_t reservation_ = 0;
+  Micros reserved_until_ = kLongAgo;
+  std::vector<Downtime> found_;
 };
 
 }  // namespace
 
-bool takes_out_of_service(const NodeRecord& record) {
-  return is_action(record) || record.signal == Signal::kDown || record.signal == Signal::kRebooted;
-}
-
-int NodeRecord::turn() const {
-  if (fatal) return !is_verdict() ? 0 : signal == Signal::kKill ? 2 : 1;
-  return is_action(*this) ? 3 : signal == Signal::kBoot ? 4 : 5;
-}
-
-std::vector<LifeQuestion> asks_for_life(std::span<const NodeRecord> records, Micros run_gap) {
-  std::vector<LifeQuestion> questions;
-  // The earliest failure that the next boot could end.
-  Micros failed = kNever;
-  for (std::size_t i = 0; i < records.size(); ++i) {
-    const NodeRecord& record = records[i];
-    if (record.fatal && (!record.is_verdict() || failed == kNever)) failed = record.time;
-    if (record.signal != Signal::kBoot) continue;
-    if (failed != kNever && !is_too_short_to_tell(failed, record.time, run_gap)) {
-      questions.push_back({i, {failed + kLastWords + 1, record.time - kLastWords - 1}});
+void cancel_false_changes(std::span<NodeRecord> records) {
+  const auto cancel_before = [&](std::size_t index, Change change, Micros within) {
+    for (std::size_t i = index; i-- > 0 && records[i].time >= records[index].time - within;) {
+      if (records[i].change == records[index].change) break;
+      if (records[i].change == change && !records[i].has_reason) records[i].change = Change::kNone;
     }
-    failed = kNever;
+  };
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    if (records[i].change == Change::kCrashKernel) cancel_before(i, Change::kBoot, kLastWords);
+    if (records[i].change == Change::kPoweringOff)
+      cancel_before(i, Change::kDraining, kKillsBeforeAction);
   }
-  return questions;
 }
 
 std::vector<Downtime> find_downtimes(std::span<const NodeRecord> records, Micros run_gap) {
-  return DowntimeFinder(records, run_gap).find();
+  return StateMachine(records, run_gap).run();
 }
 
 }  // namespace rasmine::nodes

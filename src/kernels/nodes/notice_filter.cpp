@@ -1,6 +1,6 @@
 #include "kernels/nodes/notice_filter.hpp"
 
-#include "kernels/nodes/node_history.hpp"
+#include "kernels/nodes/node_record.hpp"
 
 namespace rasmine::nodes {
 
@@ -23,13 +23,19 @@ bool NoticeFilter::is_notice(std::string_view node, Micros time, bool fatal, Sig
     if (returns && state.is_out_of_service)
       state = {time - kOutageGap + kLastWords, kLongAgo, false, true};
     if (signal == Signal::kBoot && !state.is_out_of_service) state.has_booted = true;
-    if (signal == Signal::kPlanned) state = {time, kLongAgo, true, false};
-    if (signal == Signal::kDrain && is_chained && !state.has_booted) state.is_out_of_service = true;
+    if (signal == Signal::kSetDown) state = {time, kLongAgo, true, false};
+    if (signal == Signal::kDrain || signal == Signal::kPlanned) {
+      if (!state.is_out_of_service && (!is_chained || state.has_booted)) state = {};
+      state.is_out_of_service = true;
+    }
     return false;
   }
   const bool is_verdict = is_schedulers_verdict(signal);
-  const bool is_open = (state.is_out_of_service && has_seen_return_) ||
-                       (is_chained && (!state.has_booted || signal == Signal::kRebooted));
+  // A node that was only drained or told to reboot was still in service if it has a job to kill.
+  const bool was_busy = state.failed == kLongAgo && signal == Signal::kKill;
+  const bool is_open =
+      (state.is_out_of_service && !was_busy && (has_seen_return_ || signal == Signal::kRebooted)) ||
+      (is_chained && (!state.has_booted || signal == Signal::kRebooted));
   if (!is_open) state = {time, is_verdict ? time : kLongAgo};
   state.failed = time;
   state.has_booted = false;

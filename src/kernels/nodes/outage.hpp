@@ -10,46 +10,62 @@
 
 namespace rasmine::nodes {
 
-// Outages that each start within this of the one before, on more than kMostNodesOutsideMassFailure
-// nodes, are a mass failure.
-inline constexpr Micros kMassFailureGap = 300 * kSecond;
-inline constexpr std::size_t kMostNodesOutsideMassFailure = 8;
-
 // Only the first is a failure. An excluded one began in a period of --exclude.
 enum class DowntimeKind : std::uint8_t { kOutage, kPlanned, kExcluded };
 constexpr std::array<std::string_view, 3> names_of(DowntimeKind /*any*/) {
   return {"outage", "planned", "excluded"};
 }
 
-// A time that one node was out of service. The type, category and message are its first record's.
+// A node that is draining has an outage, but still runs its jobs.
+enum class Service : std::uint8_t { kUpOrUnknown, kDraining, kDown };
+
+// A time that one node was out of service. The type and message are its first record's.
 struct Outage {
   Micros start = 0;
-  // kNever if the log does not tell.
+  // kNever if the log does not tell, or if the node is still out.
   Micros end = kNever;
+  // Its hours lie between these two. A node that is still out is down to the end of the period.
+  Micros down_from = 0;
+  Micros down_until = 0;
+  // The part of that time which was observed.
+  Micros length = 0;
   Micros last_record = 0;
   std::string node;
   std::string type;
+  // In the store's list of types.
+  std::uint32_t type_index = 0;
   std::string category;
   std::string message;
+  // As the scheduler has it, and with its numbers masked.
+  std::string reason;
+  std::string reason_template;
   DowntimeKind kind = DowntimeKind::kOutage;
-  // The node was taken out of service, and the log shows no return.
+  // The scheduler still holds the node out when the period ends.
   bool awaits_return = false;
   // The number of its mass failure, from 1; 0 for a node's own outage.
   std::uint64_t mass_failure = 0;
-  // For telling what was known at a time within it. When the log first said that the node would be
-  // out of service until an end or a return, and when it booted if that was not also such an end.
+  // For telling what was known at a time within it. The times are those of Downtime, and a later
+  // reason may have changed the category.
   Micros withdrawn = kNever;
   Micros booted = kNever;
+  Micros known_over = kNever;
+  std::string first_category;
 
-  // Its end, if a column or the scheduler gave that.
-  Micros told_end() const { return end == booted ? kNever : end; }
   bool is_failure() const { return kind == DowntimeKind::kOutage; }
   bool is_own() const { return is_failure() && mass_failure == 0; }
-  Micros length() const { return end == kNever ? 0 : end - start; }
+  bool has_length() const { return end != kNever || awaits_return; }
+
+  // What it makes of its node at `time`. Every command takes a node's state from here.
+  Service service_at(Micros time) const {
+    if (time < start || !has_length() || time >= end) return Service::kUpOrUnknown;
+    if (time >= down_from) return Service::kDown;
+    return kind == DowntimeKind::kPlanned ? Service::kUpOrUnknown : Service::kDraining;
+  }
 
   bool operator==(const Outage&) const = default;
-  RASMINE_FIELDS(start, end, last_record, node, type, category, message, kind, awaits_return,
-                 mass_failure, withdrawn, booted)
+  RASMINE_FIELDS(start, end, down_from, down_until, length, last_record, node, type, type_index,
+                 category, message, reason, reason_template, kind, awaits_return, mass_failure,
+                 withdrawn, booted, known_over, first_category)
 };
 
 // A job that a failure killed.

@@ -29,25 +29,33 @@ void VictimTally::merge(const VictimTally& more) {
   gpu_seconds += more.gpu_seconds;
 }
 
-VictimFigures VictimTally::figures() const {
-  return {victims, static_cast<double>(chance_strikes) / kChanceSteps.size(),
-          static_cast<double>(node_seconds) / 3600, static_cast<double>(gpu_seconds) / 3600};
+VictimFigures VictimTally::figures(bool is_known) const {
+  VictimFigures shown;
+  const auto set = [&](auto& figure, auto value) {
+    figure.emplace();
+    if (is_known) *figure = value;
+  };
+  set(shown.victims, victims);
+  set(shown.victims_by_chance, static_cast<double>(chance_strikes) / kChanceSteps.size());
+  set(shown.node_hours_lost, static_cast<double>(node_seconds) / 3600);
+  set(shown.gpu_hours_lost, static_cast<double>(gpu_seconds) / 3600);
+  return shown;
 }
 
 void OutageTally::count_start(const Outage& outage) {
   ++starts[static_cast<std::size_t>(outage.kind)];
   if (!outage.is_failure()) return;
-  if (outage.end != kNever) repairs.push_back(outage.length());
+  if (outage.end != kNever) repairs.push_back(outage.length);
+  if (!outage.has_length()) ++without_length;
   if (outage.is_own()) return;
   ++in_mass_failures;
   mass_failures.insert(outage.mass_failure);
 }
 
-void OutageTally::add_hours(const Outage& outage, Period within) {
-  const Micros from = std::max(outage.start, within.first);
-  const Micros to = std::min(outage.start + outage.length() - 1, within.last) + 1;
-  if (to > from)
-    down_milliseconds[static_cast<std::size_t>(outage.kind)] += (to - from) / kMillisecond;
+void OutageTally::add_hours(DowntimeKind kind, Micros length, bool is_counted_node) {
+  const auto index = static_cast<std::size_t>(kind);
+  down_milliseconds[index] += length / kMillisecond;
+  if (is_counted_node) counted_milliseconds[index] += length / kMillisecond;
 }
 
 void OutageTally::merge(const OutageTally& more) {
@@ -55,24 +63,27 @@ void OutageTally::merge(const OutageTally& more) {
   for (std::size_t kind = 0; kind < starts.size(); ++kind) {
     starts[kind] += more.starts[kind];
     down_milliseconds[kind] += more.down_milliseconds[kind];
+    counted_milliseconds[kind] += more.counted_milliseconds[kind];
   }
+  without_length += more.without_length;
   in_mass_failures += more.in_mass_failures;
   mass_failures.insert(more.mass_failures.begin(), more.mass_failures.end());
   repairs.insert(repairs.end(), more.repairs.begin(), more.repairs.end());
   jobs.merge(more.jobs);
 }
 
-OutageFigures OutageTally::figures(Micros span, bool with_jobs) const {
+OutageFigures OutageTally::figures(Micros observed, bool log_tells_lengths) const {
   const auto hours = [&](DowntimeKind kind) {
     return static_cast<double>(down_milliseconds[static_cast<std::size_t>(kind)]) / 3.6e6;
   };
   OutageFigures shown;
-  if (with_jobs) static_cast<VictimFigures&>(shown) = jobs.figures();
   shown.outages = starts[static_cast<std::size_t>(DowntimeKind::kOutage)];
   shown.nodes = nodes;
   shown.mass_failures = mass_failures.size();
   shown.outages_in_mass_failures = in_mass_failures;
   shown.outages_without_end = shown.outages - repairs.size();
+  shown.outages_without_length = without_length;
+  shown.observed_hours = as_hours(observed);
   shown.down_hours = hours(DowntimeKind::kOutage);
   shown.planned = starts[static_cast<std::size_t>(DowntimeKind::kPlanned)];
   shown.planned_hours = hours(DowntimeKind::kPlanned);
@@ -87,13 +98,21 @@ OutageFigures OutageTally::figures(Micros span, bool with_jobs) const {
     shown.median_hours_to_repair =
         (as_hours(sorted[(sorted.size() - 1) / 2]) + as_hours(sorted[sorted.size() / 2])) / 2;
   }
-  if (span <= 0 || nodes == 0) return shown;
-  const double node_hours = as_hours(span) * static_cast<double>(nodes);
+  if (observed <= 0 || nodes == 0) return shown;
+  const double node_hours = as_hours(observed) * static_cast<double>(nodes);
   const std::uint64_t own = shown.outages - in_mass_failures;
-  shown.availability = 1 - shown.down_hours / node_hours;
+  const auto share_left = [&](std::uint64_t milliseconds) {
+    return std::max(0.0, 1 - static_cast<double>(milliseconds) / 3.6e6 / node_hours);
+  };
+  if (log_tells_lengths &&
+      (shown.outages == 0 || without_length < shown.outages || shown.down_hours > 0)) {
+    const auto [outages, planned, excluded] = counted_milliseconds;
+    shown.availability = share_left(outages);
+    shown.availability_with_planned = share_left(outages + planned + excluded);
+  }
   if (shown.outages > 0) {
     shown.mean_hours_between_failures =
-        as_hours(span) / static_cast<double>(own + shown.mass_failures);
+        as_hours(observed) / static_cast<double>(own + shown.mass_failures);
   }
   if (own > 0) shown.node_hours_between_failures = node_hours / static_cast<double>(own);
   return shown;

@@ -9,12 +9,15 @@
 
 namespace rasmine::nodes {
 
-// What failures cost the jobs.
+// What failures cost the jobs. The figures are left out if the store has no jobs, and are null
+// for a period of which it lacks the jobs or the log.
 struct VictimFigures {
-  IfPresent<std::uint64_t> victims;
-  IfPresent<double> victims_by_chance;
-  IfPresent<double> node_hours_lost;
-  IfPresent<double> gpu_hours_lost;
+  IfPresent<std::optional<std::uint64_t>> victims;
+  IfPresent<std::optional<double>> victims_by_chance;
+  IfPresent<std::optional<double>> node_hours_lost;
+  IfPresent<std::optional<double>> gpu_hours_lost;
+
+  bool knows_victims() const { return victims && *victims; }
   RASMINE_FIELDS(victims, victims_by_chance, node_hours_lost, gpu_hours_lost)
 };
 
@@ -24,6 +27,10 @@ struct OutageFigures : VictimFigures {
   std::uint64_t mass_failures = 0;
   std::uint64_t outages_in_mass_failures = 0;
   std::uint64_t outages_without_end = 0;
+  // Those of them that add no hours, since no scheduler holds the node out.
+  std::uint64_t outages_without_length = 0;
+  // The period, less the gaps in the log.
+  double observed_hours = 0;
   double down_hours = 0;
   // Of the outages whose end is known.
   std::optional<double> mean_hours_to_repair;
@@ -33,14 +40,16 @@ struct OutageFigures : VictimFigures {
   // On one node, of its own outages.
   std::optional<double> node_hours_between_failures;
   std::optional<double> availability;
+  std::optional<double> availability_with_planned;
   std::uint64_t planned = 0;
   double planned_hours = 0;
   std::uint64_t excluded = 0;
   double excluded_hours = 0;
   RASMINE_MORE_FIELDS(VictimFigures, outages, nodes, mass_failures, outages_in_mass_failures,
-                      outages_without_end, down_hours, mean_hours_to_repair, median_hours_to_repair,
-                      mean_hours_between_failures, node_hours_between_failures, availability,
-                      planned, planned_hours, excluded, excluded_hours)
+                      outages_without_end, outages_without_length, observed_hours, down_hours,
+                      mean_hours_to_repair, median_hours_to_repair, mean_hours_between_failures,
+                      node_hours_between_failures, availability, availability_with_planned, planned,
+                      planned_hours, excluded, excluded_hours)
 };
 
 // Whole numbers, so that ranks may add their shares in any order.
@@ -52,7 +61,7 @@ struct VictimTally {
 
   void count(const Victim& victim);
   void merge(const VictimTally& more);
-  VictimFigures figures() const;
+  VictimFigures figures(bool is_known = true) const;
   RASMINE_FIELDS(victims, chance_strikes, node_seconds, gpu_seconds)
 };
 
@@ -61,6 +70,9 @@ struct OutageTally {
   // By DowntimeKind.
   std::array<std::uint64_t, 3> starts{};
   std::array<std::uint64_t, 3> down_milliseconds{};
+  // The part of those on the nodes that availability is of.
+  std::array<std::uint64_t, 3> counted_milliseconds{};
+  std::uint64_t without_length = 0;
   std::uint64_t in_mass_failures = 0;
   std::set<std::uint64_t> mass_failures;
   std::vector<Micros> repairs;
@@ -68,10 +80,13 @@ struct OutageTally {
 
   // An outage counts where it starts, and its hours wherever they fall.
   void count_start(const Outage& outage);
-  void add_hours(const Outage& outage, Period within);
+  void add_hours(DowntimeKind kind, Micros length, bool is_counted_node);
   void merge(const OutageTally& more);
-  OutageFigures figures(Micros span, bool with_jobs) const;
-  RASMINE_FIELDS(nodes, starts, down_milliseconds, in_mass_failures, mass_failures, repairs, jobs)
+  // All but those of the jobs. `log_tells_lengths` is false if the whole log has outages, and none
+  // with a length.
+  OutageFigures figures(Micros observed, bool log_tells_lengths) const;
+  RASMINE_FIELDS(nodes, starts, down_milliseconds, counted_milliseconds, without_length,
+                 in_mass_failures, mass_failures, repairs, jobs)
 };
 
 }  // namespace rasmine::nodes

@@ -23,6 +23,15 @@ void keep_earlier(const Spell& spell, const Spell*& kept) {
   if (kept == nullptr || order(spell) < order(*kept)) kept = &spell;
 }
 
+// A requeued job keeps its id, and another cluster has the same ids. So the kill must be on one of
+// this attempt's nodes and near its end, by either clock.
+bool says_it_killed(const Spell& spell, const EndedJob& job) {
+  if (spell.killed_job.empty() || spell.killed_job != job.id) return false;
+  if (job.is_node_fail) return std::abs(spell.first - job.end) <= kGreatestShift;
+  return spell.first >= std::max(job.start, job.end - kHour) &&
+         spell.first <= job.end + kVictimAfter;
+}
+
 // The shift of an hour or more that strikes most jobs, and of several the smallest.
 int best_step(const ShiftCounts& struck) {
   int best = kHour / kShiftStep;
@@ -47,7 +56,6 @@ VictimFinder::VictimFinder(std::vector<Spell> spells, const LocationHierarchy& h
     const Spell& spell = spells_[i];
     const Entry entry{{spell.first, spell.last}, i};
     at_place_[spell.node].push_back(entry);
-    if (!spell.killed_job.empty()) of_killed_job_[spell.killed_job].push_back(entry);
   }
   for (const auto& [node, entries] : at_place_) {
     for (const std::string& place : places_above(node)) {
@@ -107,6 +115,7 @@ Strikes VictimFinder::judge(const EndedJob& job) {
   if (spells_.empty()) return strikes;
   const Period window{std::max(job.start + 1, job.end - kVictimBefore), job.end + kVictimAfter};
   const Period starts = reach({job.end, job.end});
+  const Spell* kill = nullptr;
   expand_host_list(job.node_list, [&](std::string_view host) {
     const Entries* entries = entries_on(host);
     if (entries == nullptr) return;
@@ -114,18 +123,10 @@ Strikes VictimFinder::judge(const EndedJob& job) {
         *entries, [&](const Entry& each) { return each.records.first < starts.first; });
     for (; entry != entries->end() && entry->records.first <= starts.last; ++entry) {
       strike(*entry, window, strikes);
+      if (says_it_killed(spells_[entry->spell], job)) keep_earlier(spells_[entry->spell], kill);
     }
   });
-  const auto kills = of_killed_job_.find(as_key(job.id));
-  if (strikes.spell != nullptr || kills == of_killed_job_.end()) return strikes;
-  // A requeued job keeps its id, so the kill must fit this attempt, by either clock.
-  for (const Entry& kill : kills->second) {
-    const Micros time = kill.records.first;
-    if ((time >= job.start && time <= window.last) ||
-        (job.is_node_fail && std::abs(time - job.end) <= kGreatestShift)) {
-      keep_earlier(spells_[kill.spell], strikes.spell);
-    }
-  }
+  if (strikes.spell == nullptr) strikes.spell = kill;
   return strikes;
 }
 

@@ -26,8 +26,8 @@ inline constexpr int kMostSteps = 56;
 inline constexpr std::size_t kShifts = 2 * kMostSteps + 1;
 inline constexpr std::array<int, 4> kChanceSteps{-8, -4, 4, 8};
 
-// Fatal records of one downtime, each within kVictimAfter of the one before. No job's window is
-// shorter than that, so a window that overlaps a spell holds one of its records.
+// The start of an outage and its fatal records, each within kVictimAfter of the one before. No
+// job's window is shorter than that, so a window that overlaps a spell holds one of its records.
 struct Spell {
   Micros first = 0;
   Micros last = 0;
@@ -85,7 +85,6 @@ class VictimFinder {
   const LocationHierarchy& hierarchy_;
   absl::flat_hash_map<std::string, Entries> at_place_;
   absl::flat_hash_map<std::string, Entries> within_place_;
-  absl::flat_hash_map<std::string, Entries> of_killed_job_;
   absl::flat_hash_map<std::string, Entries> on_host_;
 };
 

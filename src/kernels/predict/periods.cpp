@@ -45,12 +45,8 @@ Micros length_within(const Periods& periods, Period other) {
 }
 
 Periods observed_periods(Periods periods, const Periods& holes, const Periods& excluded) {
-  // A log of failures alone can be silent for days while the machine runs.
-  constexpr Micros kLongestSilence = 7 * kDay;
   Periods off;
-  for (const Period& hole : holes) {
-    if (hole.last - hole.first > kLongestSilence) off.push_back({hole.first + 1, hole.last - 1});
-  }
+  for (const Period& hole : holes) off.push_back({hole.first + 1, hole.last - 1});
   return subtract(subtract(std::move(periods), off), excluded);
 }
 

@@ -18,7 +18,7 @@ Periods subtract(Periods periods, const Periods& removed);
 Micros total_length(const Periods& periods);
 Micros length_within(const Periods& periods, Period other);
 
-// Without the time in which the machine was not watched: maintenance, and holes of over a week.
+// Without the time in which the machine was not watched: maintenance, and gaps in the log.
 Periods observed_periods(Periods periods, const Periods& holes, const Periods& excluded);
 
 }  // namespace rasmine::predict

@@ -41,28 +41,23 @@ auto first_from(const std::vector<Downtime>& downtimes, Micros start) {
 
 Downtime as_known_at(const nodes::Outage& outage, Micros now) {
   Downtime downtime{outage.start};
-  if (outage.told_end() < now) {
+  if (outage.known_over < now) {
     downtime.end = outage.end;
   } else if (outage.withdrawn < now) {
-    // A boot does not put it back in service.
-    downtime.service = Service::kDown;
-  } else if (outage.kind == nodes::DowntimeKind::kPlanned) {
-    downtime.service = Service::kDrained;
+    // A return that only later records prove is not known yet.
+    downtime.service = outage.service_at(std::min(now, outage.end) - 1);
+    if (!outage.has_length()) downtime.service = Service::kDown;
   } else if (outage.booted < now) {
     downtime.end = outage.booted;
   }
   return downtime;
 }
 
-void History::settle(bool log_tells_returns) {
+void History::settle() {
   merge_days(errors);
   std::ranges::sort(downtimes, {}, [](const Downtime& downtime) {
     return std::tuple(downtime.start, downtime.own_until, downtime.end, downtime.service);
   });
-  // A return still to come makes one outage of all that happens until then, so the same must hold
-  // without it.
-  const auto open = std::ranges::find(downtimes, Service::kDown, &Downtime::service);
-  if (log_tells_returns && open != downtimes.end()) downtimes.erase(open + 1, downtimes.end());
   std::ranges::sort(lost_jobs, {},
                     [](const LostJob& job) { return std::pair(job.known, job.outage_start); });
   for (LostJob& job : lost_jobs)

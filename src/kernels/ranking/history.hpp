@@ -17,17 +17,17 @@ struct ErrorDay {
   std::uint32_t kind = 0;
 };
 
-// A node's state at the time of the list, as far as the log has said by then.
-enum class Service : std::uint8_t { kUpOrUnknown, kDrained, kDown };
+using nodes::Service;
 
 struct Downtime {
   Micros start = 0;
   // kNever unless it is known at the time of the list.
   Micros end = kNever;
   // It looks like the node's own outage at cuts up to this one. That is kNever if it is one, and
-  // kLongAgo if it is planned. In a mass failure it is when the ninth node went down.
+  // kLongAgo if it is planned. In a mass failure it is when enough nodes had gone down to tell.
   Micros own_until = kNever;
   std::uint32_t cause = 0;
+  // At the time of the list, as far as the log has said by then.
   Service service = Service::kUpOrUnknown;
 
   bool is_own_at(Micros cut) const { return start < cut && cut <= own_until; }
@@ -77,8 +77,7 @@ struct History {
 
   // Takes the parts in any order, and errors in any number of parts a day. Sorts each by time, and
   // fills in what follows from them. A day of errors has at least one record.
-  // `log_tells_returns` says whether a node that is down would be seen to come back.
-  void settle(bool log_tells_returns);
+  void settle();
 
   Service service() const {
     return downtimes.empty() ? Service::kUpOrUnknown : downtimes.back().service;

@@ -1,6 +1,6 @@
 #include "kernels/ranking/mass_onsets.hpp"
 
-#include "kernels/nodes/outage.hpp"
+#include "kernels/nodes/mass_failures.hpp"
 
 namespace rasmine::ranking {
 
@@ -14,7 +14,8 @@ void MassOnsets::add(const Member& member) {
     ++others;
   }
   members_.push_back(member);
-  if (others == nodes::kMostNodesOutsideMassFailure) onsets_[member.mass_failure] = member.start;
+  if (others + 1 == nodes::fewest_in_mass_failure(machine_nodes_))
+    onsets_[member.mass_failure] = member.start;
 }
 
 Micros MassOnsets::own_until(std::uint64_t mass_failure) const {

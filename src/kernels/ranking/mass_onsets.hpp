@@ -19,15 +19,18 @@ class MassOnsets {
     Micros start = 0;
   };
 
+  explicit MassOnsets(std::size_t machine_nodes) : machine_nodes_(machine_nodes) {}
+
   // In order of their start.
   void add(const Member& member);
-  // The first nine nodes of each, which is all that another MassOnsets needs to know.
+  // The first few nodes of each, which is all that another MassOnsets needs to know.
   const std::vector<Member>& members() const { return members_; }
 
   // For Downtime::own_until, once all outages before the time of the list have been added.
   Micros own_until(std::uint64_t mass_failure) const;
 
  private:
+  std::size_t machine_nodes_;
   std::vector<Member> members_;
   absl::flat_hash_map<std::uint64_t, Micros> onsets_;
 };

@@ -87,7 +87,8 @@ PieceCollector::TypeMemo PieceCollector::look_up_type(const Record& record,
 }
 
 void PieceCollector::keep_state(const Record& record, const TypeMemo& memo) {
-  if (memo.type == kIgnored || record.location.empty()) return;
+  const bool is_of_machine = memo.signal == Signal::kState || memo.signal == Signal::kObserved;
+  if (memo.type == kIgnored || (record.location.empty() && !is_of_machine)) return;
   const std::string_view type = builder_.block.types[memo.type];
   if (memo.signal == Signal::kNone && !is_fatal_key(type)) return;
   states_.push_back({record.time, record.end, memo.signal, std::string(type),

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "kernels/base/text.hpp"
 #include "kernels/nodes/host_list.hpp"
 #include "stages/report/wording.hpp"
 
@@ -93,8 +94,8 @@ std::vector<NearbyRecord> Evidence::records(Vicinity& vicinity, Period period, M
 }
 
 std::string Evidence::period_in_words() const {
-  return fmt::format("from {} to {}", moment_in_words(timeline.period().first),
-                     moment_in_words(timeline.period().last));
+  return fmt::format("from {} to {}", moment_in_words(outages.observation.period.first),
+                     moment_in_words(outages.observation.period.last));
 }
 
 std::string moment_in_words(Micros time) {
@@ -111,8 +112,9 @@ std::optional<Timestamp> if_known(Micros time) {
 }
 
 ExplainedOutage as_shown(const nodes::Outage& outage) {
-  return {{outage.start}, if_known(outage.end),    outage.node, outage.category, outage.message,
-          outage.kind,    outage.mass_failure != 0};
+  return {{outage.start},           if_known(outage.end), outage.node,
+          outage.category,          outage.message,       outage.kind,
+          outage.mass_failure != 0, {outage.down_from},   outage.reason};
 }
 
 std::string outage_in_words(const nodes::Outage& outage) {
@@ -121,13 +123,14 @@ std::string outage_in_words(const nodes::Outage& outage) {
                         : outage.kind == nodes::DowntimeKind::kExcluded ? " in an excluded period"
                                                                         : "";
   const std::string ending = outage.end != kNever
-                                 ? "was back after " + length_in_words(outage.length())
+                                 ? "was back after " + length_in_words(outage.end - outage.start)
                              : outage.awaits_return ? "the log shows no return to service"
                                                     : "the log does not tell for how long";
-  return fmt::format("{} {} at {}{}{}, and {}.", outage.node,
-                     is_planned ? "was taken out of service" : "failed",
-                     moment_in_words(outage.start), setting,
-                     is_planned ? "" : fmt::format(" ({})", outage.category), ending);
+  std::string why = is_planned ? "" : outage.category;
+  if (!outage.reason.empty()) why += (why.empty() ? "" : ": ") + abbreviated(outage.reason, 200);
+  return fmt::format(
+      "{} {} at {}{}{}, and {}.", outage.node, is_planned ? "was taken out of service" : "failed",
+      moment_in_words(outage.start), setting, why.empty() ? "" : " (" + why + ")", ending);
 }
 
 }  // namespace rasmine::stages::explaining

@@ -53,7 +53,9 @@ struct ExplainedOutage {
   std::string message;
   nodes::DowntimeKind kind = nodes::DowntimeKind::kOutage;
   bool mass_failure = false;
-  RASMINE_FIELDS(start, end, node, category, message, kind, mass_failure)
+  Timestamp down_from;
+  std::string reason;
+  RASMINE_FIELDS(start, end, node, category, message, kind, mass_failure, down_from, reason)
 };
 
 struct NearbyRecord {

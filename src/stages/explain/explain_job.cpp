@@ -17,11 +17,11 @@ struct Attempt {
   nodes::Victim victim{};
 };
 
-JobFinding finding_without_strike(const jobs::Job& job, Period log) {
+JobFinding finding_without_strike(const jobs::Job& job, const nodes::Observation& log) {
   if (job.state == "COMPLETED") return JobFinding::kCompleted;
   if (job.end == kNever || jobs::is_active_state(job.state)) return JobFinding::kNotEnded;
   if (job.start == kNever || job.node_list.empty()) return JobFinding::kNoNodes;
-  if (job.end < log.first || job.end > log.last) return JobFinding::kOutsideLog;
+  if (!log.holds(job.end)) return JobFinding::kOutsideLog;
   return job.state == "NODE_FAIL" ? JobFinding::kUnexplained : JobFinding::kNoFailure;
 }
 
@@ -39,8 +39,9 @@ class Attempts {
     find_struck(evidence.join->stopped, rows, JobFinding::kStopped);
     for (std::size_t next = 0, end = 0; next < rows.size();) {
       while (++end < rows.size() && rows[end] == rows[end - 1] + 1) continue;
-      jobs.scan(rows[next], rows[end - 1] + 1,
-                [&](const jobs::Job& job) { add(rows[next++], job, evidence.timeline.period()); });
+      jobs.scan(rows[next], rows[end - 1] + 1, [&](const jobs::Job& job) {
+        add(rows[next++], job, evidence.outages.observation);
+      });
     }
   }
 
@@ -59,7 +60,7 @@ class Attempts {
                });
   }
 
-  void add(std::uint64_t row, const jobs::Job& job, Period log) {
+  void add(std::uint64_t row, const jobs::Job& job, const nodes::Observation& log) {
     Attempt attempt{job, finding_without_strike(job, log)};
     if (const auto struck = struck_.find(row); struck != struck_.end()) {
       attempt = {job, struck->second.finding, struck->second.victim};
@@ -105,6 +106,9 @@ std::string verdict_on(const Attempt& attempt, const Evidence& evidence, bool ou
       return fmt::format("{} met no failure on its nodes {}.", job,
                          outlived_failure ? "near its end" : "while it ran");
     case JobFinding::kOutsideLog:
+      if (evidence.outages.observation.period.contains(attempt.job.end)) {
+        return job + " cannot be judged: it ended during a gap in the log.";
+      }
       return fmt::format("{} cannot be judged: it ended outside the log, which runs {}.", job,
                          evidence.period_in_words());
     case JobFinding::kNoNodes:

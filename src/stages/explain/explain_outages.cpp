@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "kernels/base/text.hpp"
@@ -17,27 +18,29 @@ class DownNodes {
   explicit DownNodes(Micros moment) : moment_(moment) {}
 
   void add(const nodes::Outage& outage) {
-    if (outage.start > moment_) return;
-    if (outage.end == kNever ? outage.awaits_return : outage.end > moment_) {
-      down_[outage.node] = outage;
-    } else {
-      down_.erase(outage.node);
-    }
+    if (outage.service_at(moment_) != nodes::Service::kUpOrUnknown) down_[outage.node] = outage;
   }
 
   const std::map<std::string, nodes::Outage>& all() const { return down_; }
 
-  // "2 nodes were down, and 32 more in planned or excluded downtime."
+  // "2 nodes were down after a failure, and 32 were in planned downtime."
   std::string in_words() const {
-    const std::size_t failed =
-        std::ranges::count_if(down_, [](const auto& entry) { return entry.second.is_failure(); });
-    const std::size_t others = down_.size() - failed;
-    return fmt::format(
-        "{} {} down after a failure{}.", failed == 0 ? "no node" : counted(failed, "node"),
-        failed > 1 ? "were" : "was",
-        others == 0
-            ? ""
-            : fmt::format(", and {} in planned or excluded downtime", format_count(others)));
+    constexpr std::array kStates{"down after a failure", "draining after a failure",
+                                 "in planned downtime"};
+    std::array<std::uint64_t, kStates.size()> counts{};
+    for (const auto& [node, outage] : down_) {
+      ++counts[!outage.is_failure()                                  ? 2
+               : outage.service_at(moment_) == nodes::Service::kDown ? 0
+                                                                     : 1];
+    }
+    std::vector<std::string> parts;
+    for (std::size_t state = 0; state < counts.size(); ++state) {
+      if (counts[state] == 0) continue;
+      parts.push_back(fmt::format("{} {} {}", counted(counts[state], "node"),
+                                  counts[state] > 1 ? "were" : "was", kStates[state]));
+    }
+    return parts.empty() ? "no node was down after a failure."
+                         : absl::StrJoin(parts, ", and ") + '.';
   }
 
  private:
@@ -104,7 +107,7 @@ void describe_places(const LocationHierarchy& hierarchy, std::string_view name, 
 }  // namespace
 
 Explanation explain_node(const Evidence& evidence, const std::string& name) {
-  const Period log = evidence.timeline.period();
+  const Period log = evidence.outages.observation.period;
   Vicinity vicinity = known_vicinity(evidence, name);
   DownNodes down(log.last);
   std::vector<nodes::Outage> latest;
@@ -116,7 +119,7 @@ Explanation explain_node(const Evidence& evidence, const std::string& name) {
     keep_nearest(latest, outage, log.last);
     ++(outage.is_failure() ? failures : others);
     in_mass_failures += outage.mass_failure != 0 ? 1 : 0;
-    down_hours += outage.is_failure() ? in_seconds(outage.length()) / 3600 : 0;
+    down_hours += outage.is_failure() ? in_seconds(outage.length) / 3600 : 0;
   });
 
   Explanation out;
@@ -148,7 +151,7 @@ Explanation explain_node(const Evidence& evidence, const std::string& name) {
 Explanation explain_moment(const Evidence& evidence, Micros time,
                            const std::optional<std::string>& node) {
   const Period around{time - kAround, time + kAround};
-  const Period log = evidence.timeline.period();
+  const Period log = evidence.outages.observation.period;
   if (around.last < log.first || around.first > log.last) {
     throw InputError(fmt::format("{} lies outside the log, which runs {}", moment_in_words(time),
                                  evidence.period_in_words()));
@@ -180,6 +183,12 @@ Explanation explain_moment(const Evidence& evidence, Micros time,
   if (failures > 0) describe_victims(evidence, vicinity, around, out);
   if (failures > 0) out.details.push_back("The nearest: " + outage_in_words(nearest.front()));
   out.details.push_back("At that moment " + down.in_words());
+  if (evidence.outages.observation.length_within(around.first, around.last) == 0 &&
+      log.last > log.first) {
+    out.verdict = fmt::format("What happened at {} is not known: the log has a gap there.",
+                              moment_in_words(time));
+    out.details.clear();
+  }
   out.records = evidence.records(vicinity, around, time);
   out.outages = shown_in_order(std::move(nearest));
   return out;

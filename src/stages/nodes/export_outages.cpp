@@ -32,7 +32,7 @@ void export_downtime(Context& context, const std::filesystem::path& store, bool 
   OutageNumbers victims;
   if (join) victims = count_by_outage(failures ? join->victims : join->stopped);
   csv.header({"start", "end", "node", "category", "message", "mass_failure", "victims", "type",
-              "kind", "hours", "outage_id", "incident_id"});
+              "kind", "hours", "outage_id", "incident_id", "down_from", "reason"});
   std::int64_t id = 0;
   outages.scan([&](const nodes::Outage& outage) {
     ++id;
@@ -44,9 +44,9 @@ void export_downtime(Context& context, const std::filesystem::path& store, bool 
     csv.integer(outage.mass_failure == 0 ? 0 : 1)
         .integer(found == victims.end() ? 0 : found->second);
     csv.text(outage.type).text(name_of(outage.kind));
-    (has_end ? csv.number(in_seconds(outage.length()) / 3600) : csv.text("")).integer(id);
+    (outage.has_length() ? csv.number(in_seconds(outage.length) / 3600) : csv.text("")).integer(id);
     write_incident_id(timeline, failures ? outage.start : kNever, csv);
-    csv.end_row();
+    csv.text(format_time(outage.down_from)).text(outage.reason).end_row();
   });
 }
 

@@ -12,17 +12,20 @@ enum HeldText : std::uint8_t { kIdText, kNodeListText, kStateText, kUserText, kA
 
 }  // namespace
 
-JobJoiner::JobJoiner(const io::Timeline& timeline, const io::RowTable<nodes::Spell>& spells,
+JobJoiner::JobJoiner(const io::Timeline& timeline, const OutageTables& outages,
                      std::uint64_t memory_bytes)
-    : spells_(spells),
+    : spells_(outages.spells),
       hierarchy_(timeline.hierarchy()),
-      period_(timeline.period()),
+      observed_(outages.observation),
       budget_(memory_bytes / 4) {}
 
 void JobJoiner::add(const io::JobPlacement& job) {
   if (!has_run(job)) return;
-  counts_.exposure.add(job.nodes, {job.start, job.end}, period_);
-  counts_.jobs_joined += job.end >= period_.first && job.end <= period_.last ? 1 : 0;
+  counts_.exposure.add(job.nodes, {job.start, job.end}, observed_);
+  if (observed_.holds(job.end)) {
+    ++counts_.jobs_joined;
+    counts_.hours.insert(floor_divide(job.end, kHour));
+  }
   if (job.state == "COMPLETED" || jobs::is_active_state(job.state)) return;
   held_.push_back({job.row, job.start, job.end, job.nodes, job.gpus, texts_.size()});
   for (const std::string_view text : {job.id, job.node_list, job.state, job.user, job.account}) {
@@ -60,7 +63,7 @@ void JobJoiner::judge(const HeldJob& job, nodes::VictimFinder& finder) {
   const nodes::Strikes strikes =
       finder.judge({texts_[job.text + kIdText], texts_[job.text + kNodeListText], job.start,
                     job.end, is_node_fail});
-  const bool is_in_log = job.end >= period_.first && job.end <= period_.last;
+  const bool is_in_log = observed_.holds(job.end);
   if (strikes.spell != nullptr) {
     const bool is_failure = strikes.spell->kind == nodes::DowntimeKind::kOutage;
     (is_failure ? joined_.victims : joined_.stopped).push_back(as_victim(job, strikes.spell));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include <vector>
 
 #include "io/jobs/job_store.hpp"
@@ -22,14 +24,14 @@ struct JoinCounts {
   nodes::ShiftCounts struck{};
   nodes::ShiftCounts struck_fails{};
   nodes::Exposure exposure;
+  absl::flat_hash_set<std::int64_t> hours;
 };
 
 // Judges one rank's jobs. It holds those that did not complete until they fill a quarter of the
 // memory, and then reads just the spells around their ends.
 class JobJoiner {
  public:
-  JobJoiner(const io::Timeline& timeline, const io::RowTable<nodes::Spell>& spells,
-            std::uint64_t memory_bytes);
+  JobJoiner(const io::Timeline& timeline, const OutageTables& outages, std::uint64_t memory_bytes);
 
   void add(const io::JobPlacement& job);
   // Those added since the last call, in the order of their rows.
@@ -54,7 +56,7 @@ class JobJoiner {
 
   const io::RowTable<nodes::Spell>& spells_;
   LocationHierarchy hierarchy_;
-  Period period_;
+  const nodes::Observation& observed_;
   std::uint64_t budget_;
   std::vector<HeldJob> held_;
   StringTable texts_;

@@ -2,16 +2,13 @@
 
 #include <tuple>
 
-#include "io/store/state_file.hpp"
 #include "kernels/base/hash.hpp"
 #include "kernels/base/text.hpp"
-#include "kernels/runs/type_key.hpp"
+#include "mpi/partition.hpp"
+#include "stages/nodes/state_entries.hpp"
 
 namespace rasmine::stages {
 namespace {
-
-// Enough to tell what broke. The store has the whole of it.
-constexpr std::size_t kLongestOutageMessage = 4096;
 
 struct KnownLocation {
   bool is_known = false;
@@ -24,14 +21,14 @@ struct KnownLocation {
 };
 
 void collect_block(const io::Timeline& timeline, const LocationHierarchy& hierarchy,
-                   std::size_t index, Period period, bool with_messages,
+                   std::size_t index, bool with_messages,
                    const std::function<void(NodeEntry&&)>& take) {
   const Block block =
       timeline.read_block(index, with_messages ? io::BlockText::kAll : io::BlockText::kLocations);
   const bool any_may_open = timeline.manifest().state_records() > 0;
   std::vector<KnownLocation> known(block.locations.size());
   for (const Piece& piece : block.pieces) {
-    if (!timeline.types()[piece.type].fatal || !period.contains(piece.first)) continue;
+    if (!timeline.types()[piece.type].fatal || !timeline.period().contains(piece.first)) continue;
     KnownLocation& place = known[piece.location];
     if (!place.is_known) {
       const std::string_view location = block.locations[piece.location];
@@ -44,6 +41,7 @@ void collect_block(const io::Timeline& timeline, const LocationHierarchy& hierar
                     .type = piece.type,
                     .span = piece.span,
                     .records = piece.records,
+                    .change = nodes::Change::kFault,
                     .fatal = true,
                     .node = std::string(place.node)};
     if (any_may_open || piece.first > place.last_fatal + nodes::kOutageGap) {
@@ -70,8 +68,8 @@ void ByNode::sort_and_merge(std::vector<NodeEntry>& entries) {
   std::ranges::sort(entries, [](const NodeEntry& a, const NodeEntry& b) {
     if (a.node_hash != b.node_hash) return a.node_hash < b.node_hash;
     if (a.time != b.time) return a.time < b.time;
-    return std::tie(a.type, a.message, a.tag, a.end, a.signal, a.killed_job) <
-           std::tie(b.type, b.message, b.tag, b.end, b.signal, b.killed_job);
+    return std::tie(a.type, a.message, a.tag, a.end, a.change, a.killed_job) <
+           std::tie(b.type, b.message, b.tag, b.end, b.change, b.killed_job);
   });
 }
 
@@ -96,7 +94,10 @@ std::vector<const NodeEntry*> each_record_once(std::span<const NodeEntry> entrie
     }
     const std::span<const NodeEntry*> instant = std::span(kept).subspan(first_kept);
     if (!records_of_state.empty()) {
-      std::ranges::stable_sort(instant, {}, [](const NodeEntry* e) { return e->record().turn(); });
+      // A row with an end comes after the same row without one, which it supersedes.
+      std::ranges::stable_sort(instant, {}, [](const NodeEntry* entry) {
+        return std::pair(entry->change, entry->is_row && entry->end != kNever);
+      });
     }
     for (const NodeEntry* entry : instant) {
       records.push_back(entry->is_state ? std::exchange(records_of_state[entry->tag], 0)
@@ -106,8 +107,8 @@ std::vector<const NodeEntry*> each_record_once(std::span<const NodeEntry> entrie
   return kept;
 }
 
-void collect_entries(Context& context, const io::Timeline& timeline, Period period,
-                     bool with_messages, const std::function<void(NodeEntry&&)>& take) {
+void collect_entries(Context& context, const io::Timeline& timeline, ReasonRules& rules,
+                     bool in_full, const std::function<void(NodeEntry&&)>& take) {
   const mpi::Communicator& comm = context.comm;
   const io::Manifest& manifest = timeline.manifest();
   const LocationHierarchy& hierarchy = timeline.hierarchy();
@@ -117,27 +118,9 @@ void collect_entries(Context& context, const io::Timeline& timeline, Period peri
   }
   const mpi::Share share = mpi::even_share(fatal_blocks.size(), comm.rank(), comm.size());
   for (std::uint64_t i = share.begin; i < share.end; ++i) {
-    collect_block(timeline, hierarchy, fatal_blocks[i], period, with_messages, take);
+    collect_block(timeline, hierarchy, fatal_blocks[i], in_full, take);
   }
-  const auto take_state = [&](StateRecord& state) {
-    const std::string_view node = hierarchy.node_of(state.location);
-    if (node.empty() || !period.contains(state.time)) return;
-    const std::uint32_t type = timeline.index_of(state.type);
-    take({.node_hash = stable_hash(node),
-          .time = state.time,
-          .end = state.end,
-          .tag = io::notice_tag(stable_hash(state.location), type),
-          .type = type,
-          .signal = state.signal,
-          .fatal = is_fatal_key(state.type),
-          .is_state = true,
-          .node = std::string(node),
-          .message = with_messages ? abbreviated(state.message, kLongestOutageMessage) : "",
-          .killed_job = state.signal == Signal::kKill ? std::move(state.job) : ""});
-  };
-  io::for_each_state(timeline.paths(), manifest,
-                     mpi::even_share(manifest.state_records(), comm.rank(), comm.size()),
-                     take_state);
+  collect_state_entries(context, timeline, rules, in_full, take);
 }
 
 }  // namespace rasmine::stages

@@ -5,10 +5,14 @@
 #include <vector>
 
 #include "io/store/timeline.hpp"
-#include "kernels/nodes/node_history.hpp"
+#include "kernels/nodes/node_record.hpp"
 #include "stages/context.hpp"
+#include "stages/nodes/reason_rules.hpp"
 
 namespace rasmine::stages {
+
+// Enough to tell what broke. The store has the whole of it.
+inline constexpr std::size_t kLongestOutageMessage = 4096;
 
 // A fatal piece or a state record, on its way to the rank that has its node.
 struct NodeEntry {
@@ -21,17 +25,20 @@ struct NodeEntry {
   std::uint32_t span = 0;
   // Zero for a state record, since a piece counts it.
   std::uint32_t records = 0;
-  Signal signal = Signal::kNone;
+  nodes::Change change = nodes::Change::kNone;
   bool fatal = false;
   bool is_state = false;
+  bool is_row = false;
+  bool is_planned = false;
   std::string node{};
   // Left out where the record cannot start an outage.
   std::string message{};
+  std::string reason{};
   std::string killed_job{};
 
-  nodes::NodeRecord record() const { return {time, end, kLongAgo, signal, fatal}; }
-  RASMINE_FIELDS(node_hash, time, end, tag, type, span, records, signal, fatal, is_state, node,
-                 message, killed_job)
+  nodes::NodeRecord record() const { return {time, end, change, fatal, is_row, is_planned}; }
+  RASMINE_FIELDS(node_hash, time, end, tag, type, span, records, change, fatal, is_state, is_row,
+                 is_planned, node, message, reason, killed_job)
 };
 
 // For SpillingSorter: a node's entries stay together, in the order that find_downtimes needs.
@@ -43,7 +50,7 @@ struct ByNode {
   static bool is_before(const NodeEntry& entry, Key key) { return entry.node_hash < key; }
   static bool is_before(Key first, Key second) { return first < second; }
   static std::uint64_t memory_of(const NodeEntry& entry) {
-    return sizeof entry + entry.node.size() + entry.message.size();
+    return sizeof entry + entry.node.size() + entry.message.size() + entry.reason.size();
   }
   static void sort_and_merge(std::vector<NodeEntry>& entries);
 };
@@ -52,8 +59,8 @@ struct ByNode {
 std::vector<const NodeEntry*> each_record_once(std::span<const NodeEntry> entries,
                                                std::vector<std::uint32_t>& records);
 
-// Gives `take` this rank's share of the entries that lie in `period`.
-void collect_entries(Context& context, const io::Timeline& timeline, Period period,
-                     bool with_messages, const std::function<void(NodeEntry&&)>& take);
+// Collective. Gives `take` this rank's share of the entries. Only `in_full` do they have messages.
+void collect_entries(Context& context, const io::Timeline& timeline, ReasonRules& rules,
+                     bool in_full, const std::function<void(NodeEntry&&)>& take);
 
 }  // namespace rasmine::stages

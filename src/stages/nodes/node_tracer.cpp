@@ -1,54 +1,123 @@
 #include "stages/nodes/node_tracer.hpp"
 
+#include "kernels/nodes/node_questions.hpp"
+#include "stages/nodes/job_times.hpp"
 #include "stages/nodes/signs_of_life.hpp"
 #include "stages/spilling_sorter.hpp"
 
 namespace rasmine::stages {
 namespace {
 
+using nodes::Change;
+using nodes::NodeRecord;
+
+// A drain or an administrator's DOWN has the reason that was logged just before it, or else the
+// one for which the node is out already.
+void attach_reasons(NodeTrace& trace, ReasonRules& rules) {
+  trace.reasons.assign(trace.records.size(), nullptr);
+  const NodeEntry* latest = nullptr;
+  bool is_out_for_it = false;
+  for (std::size_t i = 0; i < trace.records.size(); ++i) {
+    NodeRecord& record = trace.records[i];
+    const NodeEntry& entry = *trace.entries[i];
+    const bool takes_reason = record.is_drain() || record.change == Change::kSetDown;
+    if (!entry.reason.empty()) {
+      trace.reasons[i] = &entry;
+      if (record.change == Change::kReason || (takes_reason && !record.is_row)) latest = &entry;
+    }
+    if (record.change == Change::kResume && latest != nullptr &&
+        record.time >= latest->time + latest->span)
+      latest = nullptr;
+    if (record.is_return()) is_out_for_it = false;
+    if (!takes_reason) continue;
+    const bool is_fresh =
+        latest != nullptr && record.time <= latest->time + latest->span + nodes::kLastWords;
+    record.has_reason = trace.reasons[i] != nullptr || is_fresh;
+    if (trace.reasons[i] == nullptr && (is_fresh || is_out_for_it)) trace.reasons[i] = latest;
+    is_out_for_it = is_out_for_it || is_fresh;
+    if (trace.reasons[i] != nullptr && !record.is_planned) {
+      record.is_planned = rules.classify(trace.reasons[i]->reason).is_planned;
+    }
+  }
+}
+
 // Calls visit(trace) for each node of a slab, with all but its downtimes.
-void for_each_node(std::span<const NodeEntry> slab, const auto& visit) {
+void for_each_node(std::span<const NodeEntry> slab, ReasonRules& rules, const auto& visit) {
   NodeTrace trace;
   for (std::size_t begin = 0, end = 0; begin < slab.size(); begin = end) {
     while (end < slab.size() && slab[end].node_hash == slab[begin].node_hash) ++end;
     trace.entries = each_record_once(slab.subspan(begin, end - begin), trace.counts);
     trace.records.clear();
     for (const NodeEntry* entry : trace.entries) trace.records.push_back(entry->record());
+    attach_reasons(trace, rules);
+    nodes::cancel_false_changes(trace.records);
     visit(trace);
   }
 }
 
+// One kind of question, for all nodes of a slab.
+struct Inquiry {
+  std::function<std::vector<nodes::Question>(std::span<const NodeRecord>)> ask;
+  void (*note)(NodeRecord&, Micros answer);
+  std::vector<NodeQuestion> questions{};
+  std::vector<Micros> answers{};
+  std::size_t noted = 0;
+};
+
+std::vector<Inquiry> inquire(Context& context, const io::Timeline& timeline, ReasonRules& rules,
+                             const TraceOptions& options, std::span<const NodeEntry> slab) {
+  if (timeline.manifest().state_records() == 0) return {};
+  std::vector<Inquiry> all{{[gap = timeline.thresholds().temporal_gap](auto records) {
+                              return nodes::ask_for_signs_of_life(records, gap);
+                            },
+                            [](NodeRecord& record, Micros time) { record.last_alive = time; }},
+                           {nodes::ask_for_running_jobs,
+                            [](NodeRecord& record, Micros time) { record.last_job_end = time; }},
+                           {nodes::ask_for_new_jobs, [](NodeRecord& record, Micros negated) {
+                              if (negated != kLongAgo) record.next_job_start = -negated;
+                            }}};
+  if (!options.in_full) all.erase(all.begin() + 1, all.end());
+  for_each_node(slab, rules, [&](const NodeTrace& trace) {
+    for (Inquiry& inquiry : all) {
+      for (const nodes::Question& question : inquiry.ask(trace.records)) {
+        inquiry.questions.push_back({trace.entries[0]->node_hash, question.period});
+      }
+    }
+  });
+  QuestionBoard life(context.comm, all[0].questions);
+  find_signs_of_life(context, timeline, life);
+  all[0].answers = life.collect();
+  if (!options.in_full) return all;
+  QuestionBoard running(context.comm, all[1].questions);
+  QuestionBoard starting(context.comm, all[2].questions);
+  find_job_times(context, timeline, options.accounting, running, starting);
+  all[1].answers = running.collect();
+  all[2].answers = starting.collect();
+  return all;
+}
+
 }  // namespace
 
-void trace_nodes(Context& context, const io::Timeline& timeline, const TraceOptions& options) {
-  const Micros run_gap = timeline.thresholds().temporal_gap;
+void trace_nodes(Context& context, const io::Timeline& timeline, ReasonRules& rules,
+                 const TraceOptions& options) {
   remove_old_spill_files(context.comm, timeline.paths().store);
   SpillingSorter<ByNode> sorter(context.comm, timeline.paths().store, context.memory_bytes / 4,
                                 "nodes");
-  collect_entries(context, timeline, options.period, options.with_messages, [&](NodeEntry&& entry) {
+  collect_entries(context, timeline, rules, options.in_full, [&](NodeEntry&& entry) {
     if (!entry.node.empty()) return sorter.add(std::move(entry));
     if (options.on_placeless) options.on_placeless(entry);
   });
   sorter.deal();
-  const bool may_have_boots = timeline.manifest().state_records() > 0;
   for (std::size_t round = 0; round < sorter.rounds(); ++round) {
     const std::vector<NodeEntry>& slab = sorter.slab(round);
-    std::vector<Micros> answers;
-    if (may_have_boots) {
-      std::vector<SilenceQuestion> questions;
-      for_each_node(slab, [&](const NodeTrace& trace) {
-        for (const nodes::LifeQuestion& question : nodes::asks_for_life(trace.records, run_gap)) {
-          questions.push_back({trace.entries[0]->node_hash, question.period});
+    std::vector<Inquiry> inquiries = inquire(context, timeline, rules, options, slab);
+    for_each_node(slab, rules, [&](NodeTrace& trace) {
+      for (Inquiry& inquiry : inquiries) {
+        for (const nodes::Question& question : inquiry.ask(trace.records)) {
+          inquiry.note(trace.records[question.record], inquiry.answers[inquiry.noted++]);
         }
-      });
-      answers = find_signs_of_life(context, timeline, questions);
-    }
-    auto answer = answers.begin();
-    for_each_node(slab, [&](NodeTrace& trace) {
-      for (const nodes::LifeQuestion& question : nodes::asks_for_life(trace.records, run_gap)) {
-        trace.records[question.boot].last_alive = *answer++;
       }
-      trace.downtimes = nodes::find_downtimes(trace.records, run_gap);
+      trace.downtimes = nodes::find_downtimes(trace.records, timeline.thresholds().temporal_gap);
       options.on_node(trace);
     });
   }

@@ -3,30 +3,37 @@
 #include <functional>
 #include <vector>
 
+#include "io/jobs/job_store.hpp"
+#include "kernels/nodes/node_history.hpp"
 #include "stages/nodes/node_entries.hpp"
+#include "stages/nodes/reason_rules.hpp"
 
 namespace rasmine::stages {
 
-// All that a store says of one node's failures. The first three lists go together.
+// All that a store says of one node's failures. The first four lists go together.
 struct NodeTrace {
   std::vector<const NodeEntry*> entries;
   std::vector<nodes::NodeRecord> records;
   // How many records of the log each stands for.
   std::vector<std::uint32_t> counts;
+  // The entry that has each record's reason, or null. Slurm logs it on the line before the state.
+  std::vector<const NodeEntry*> reasons;
   std::vector<nodes::Downtime> downtimes;
 };
 
 struct TraceOptions {
-  // Records outside it are left out.
-  Period period{INT64_MIN, INT64_MAX};
-  bool with_messages = false;
+  // With the messages, and with what the jobs tell of drains and returns.
+  bool in_full = false;
+  // Null if there is none.
+  const io::JobStore* accounting = nullptr;
   std::function<void(const NodeTrace&)> on_node{};
   // A fatal piece with no location, in time order on the rank that reads it.
   std::function<void(const NodeEntry&)> on_placeless{};
 };
 
-// Collective, under the store's lock. Brings each node's records to one rank, through the store's
+// Collective. Brings each node's records to one rank, through the store's
 // folder, and finds its downtimes. A rank holds a quarter of --memory, or one node's records.
-void trace_nodes(Context& context, const io::Timeline& timeline, const TraceOptions& options);
+void trace_nodes(Context& context, const io::Timeline& timeline, ReasonRules& rules,
+                 const TraceOptions& options);
 
 }  // namespace rasmine::stages

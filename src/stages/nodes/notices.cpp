@@ -20,7 +20,7 @@ void find_notices(Context& context, const io::StorePaths& paths, io::Manifest& m
     for (const nodes::Downtime& downtime : trace.downtimes) {
       for (std::size_t i = downtime.begin; i < downtime.end; ++i) {
         const NodeEntry& entry = *trace.entries[i];
-        if (nodes::is_notice(trace.records, downtime, i)) {
+        if (nodes::is_notice(trace.records[i], downtime)) {
           notices.push_back({entry.time, entry.tag});
         } else if (entry.fatal) {
           extend_bursts(of_node, {entry.time, entry.time + entry.span, trace.counts[i]}, gap);
@@ -34,8 +34,8 @@ void find_notices(Context& context, const io::StorePaths& paths, io::Manifest& m
     if (bursts.empty() || burst.first < bursts.back().first) return bursts.push_back(burst);
     extend_bursts(bursts, burst, gap);
   };
-  trace_nodes(context, timeline,
-              {.period = timeline.period(), .on_node = on_node, .on_placeless = on_placeless});
+  ReasonRules rules(timeline);
+  trace_nodes(context, timeline, rules, {.on_node = on_node, .on_placeless = on_placeless});
 
   manifest.incidents =
       join_bursts(flattened(comm.gather(join_bursts(std::move(bursts), gap))), gap);

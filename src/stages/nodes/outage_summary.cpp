@@ -1,65 +1,85 @@
 #include "stages/nodes/outage_summary.hpp"
 
 #include <absl/container/flat_hash_set.h>
-#include <absl/time/civil_time.h>
 #include <fmt/core.h>
 
 #include <boost/serialization/array.hpp>
 #include <boost/serialization/map.hpp>
 #include <boost/serialization/set.hpp>
 
-#include "kernels/base/hash.hpp"
 #include "kernels/nodes/node_names.hpp"
 #include "mpi/partition.hpp"
 #include "mpi/serialize.hpp"
 #include "stages/nodes/victims.hpp"
-#include "stages/predict/exchange.hpp"
 
 namespace rasmine::stages {
 namespace {
 
 constexpr std::size_t kUnexplainedShown = 20;
-constexpr absl::CivilSecond kEpoch(1970);
-
-Period month_around(Micros time) {
-  const absl::CivilMonth month(kEpoch + floor_divide(time, kSecond));
-  return {(absl::CivilSecond(month) - kEpoch) * kSecond,
-          (absl::CivilSecond(month + 1) - kEpoch) * kSecond - 1};
-}
 
 Period common_part(Period first, Period second) {
   return {std::max(first.first, second.first), std::min(first.last, second.last)};
 }
 
+// One reason may be classed in several ways, as the record that explains an outage comes first.
+struct GroupKey {
+  std::string name;
+  nodes::DowntimeKind kind = nodes::DowntimeKind::kOutage;
+  std::string category{};
+
+  auto operator<=>(const GroupKey&) const = default;
+  RASMINE_FIELDS(name, kind, category)
+};
+
 // Tells which group of --by an outage is in.
 class Grouping {
  public:
-  Grouping(const std::string& by, LocationHierarchy hierarchy)
-      : hierarchy_(std::move(hierarchy)), by_month_(by == "month") {
-    if (!by.empty() && !by_month_ && by != "category" && by != "cause") {
+  Grouping(const std::string& by, const io::Timeline& timeline)
+      : hierarchy_(timeline.hierarchy()),
+        zone_(timeline.zone()),
+        by_month_(by == "month"),
+        by_reason_(by == "reason") {
+    if (!by.empty() && !by_month_ && !by_reason_ && by != "category" && by != "cause") {
       level_ = hierarchy_.level(by);
     }
   }
 
   bool by_month() const { return by_month_; }
+  bool by_reason() const { return by_reason_; }
   bool by_level() const { return level_.has_value(); }
   const LocationHierarchy& hierarchy() const { return hierarchy_; }
+  const io::TimeZone& zone() const { return zone_; }
 
-  std::string name(Micros start, std::string_view node, std::string_view category) const {
-    if (by_month_) return format_time(start).substr(0, 7);
+  GroupKey key(Micros start, std::string_view node, std::string_view category) const {
+    if (by_month_) return {zone_.month(start)};
     const std::string_view name = level_ ? hierarchy_.place(*level_, node) : category;
-    return std::string(name.empty() ? "(none)" : name);
+    return {std::string(name.empty() ? "(none)" : name)};
+  }
+
+  GroupKey key(Micros time, const nodes::Outage& outage) const {
+    if (!by_reason_) return key(time, outage.node, outage.category);
+    return {outage.reason.empty() ? "(none)" : outage.reason_template, outage.kind,
+            outage.category};
   }
 
  private:
   LocationHierarchy hierarchy_;
+  io::TimeZone zone_;
   bool by_month_;
+  bool by_reason_;
   std::optional<std::size_t> level_;
+};
+
+struct FailedNode {
+  bool began_outage = false;
+  Micros down = 0;
+  RASMINE_FIELDS(began_outage, down)
 };
 
 struct Tallies {
   nodes::OutageTally all;
-  std::map<std::string, nodes::OutageTally> groups;
+  std::map<GroupKey, nodes::OutageTally> groups;
+  std::map<std::string, FailedNode> failed;
   std::map<std::string, nodes::VictimTally> causes;
   std::array<nodes::VictimTally, nodes::kSizeClasses> sizes;
   std::uint64_t still_down = 0;
@@ -67,13 +87,17 @@ struct Tallies {
 
   void merge(const Tallies& more) {
     all.merge(more.all);
-    for (const auto& [name, tally] : more.groups) groups[name].merge(tally);
+    for (const auto& [key, tally] : more.groups) groups[key].merge(tally);
+    for (const auto& [node, theirs] : more.failed) {
+      FailedNode& ours = failed[node];
+      ours = {ours.began_outage || theirs.began_outage, ours.down + theirs.down};
+    }
     for (const auto& [name, tally] : more.causes) causes[name].merge(tally);
     for (std::size_t size = 0; size < sizes.size(); ++size) sizes[size].merge(more.sizes[size]);
     still_down += more.still_down;
     stopped += more.stopped;
   }
-  RASMINE_FIELDS(all, groups, causes, sizes, still_down, stopped)
+  RASMINE_FIELDS(all, groups, failed, causes, sizes, still_down, stopped)
 };
 
 class Summariser {
@@ -82,47 +106,57 @@ class Summariser {
       : context_(context),
         timeline_(timeline),
         query_(query),
-        grouping_(query.by, timeline.hierarchy()),
-        asked_{query.since.value_or(kLongAgo), query.until.value_or(-kLongAgo) - 1},
-        span_(common_part({asked_.first, asked_.last + 1}, timeline.period())) {
-    if (asked_.last >= asked_.first && span_.last >= span_.first) return;
+        grouping_(query.by, timeline),
+        tables_(find_outage_tables(context, timeline)),
+        join_(find_victim_tables(context, timeline)),
+        observed_(tables_.observation) {
+    const Period log = observed_.period;
+    asked_ = {std::max(query.since.value_or(kLongAgo), log.first),
+              query.until.value_or(-kLongAgo) - 1};
+    observed_.period = common_part({asked_.first, asked_.last + 1}, log);
+    if (asked_.last >= asked_.first && observed_.period.last >= observed_.period.first) return;
     throw InputError(fmt::format("that period holds none of the log, which runs from {} to {}",
-                                 format_time(timeline.period().first),
-                                 format_time(timeline.period().last)));
+                                 grouping_.zone().format(log.first),
+                                 grouping_.zone().format(log.last)));
   }
 
   OutageSummary summarise() {
-    const OutageTables tables = find_outage_tables(context_, timeline_);
-    const std::optional<VictimTables> join = find_victim_tables(context_, timeline_);
     StageTimer timer(context_, "availability");
-    OutageSummary summary;
-    count_nodes(tables.seen_nodes);
-    count_outages(tables.outages, summary);
-    if (join) {
-      count_victims(*join);
+    if (grouping_.by_level()) count_nodes_of_places();
+    count_outages();
+    if (join_) {
+      count_victims(*join_);
       exposure_ = query_.since || query_.until
-                      ? measure_exposure(context_, io::JobStore(timeline_.paths().store), span_)
-                      : join->facts.exposure;
+                      ? measure_exposure(context_, io::JobStore(timeline_.paths().store), observed_)
+                      : join_->facts.exposure;
     }
     std::vector<Tallies> of_ranks = mpi::gather_objects(context_.comm, tallies_);
+    OutageSummary summary;
     if (!context_.comm.is_root()) return summary;
     for (std::size_t rank = 1; rank < of_ranks.size(); ++rank) tallies_.merge(of_ranks[rank]);
 
-    static_cast<nodes::OutageFigures&>(summary) =
-        tallies_.all.figures(span_.last - span_.first, join.has_value());
-    summary.since = {span_.first};
-    summary.until = {span_.last};
+    tallies_.all.nodes = tables_.facts.nodes;
+    static_cast<nodes::OutageFigures&>(summary) = figures_of(tallies_.all, asked_);
+    summary.since = {observed_.period.first};
+    summary.until = {observed_.period.last};
+    summary.timezone = grouping_.zone().name();
     summary.simulated = timeline_.simulated();
     summary.has_inventory = !timeline_.inventory().nodes.empty();
     summary.still_down = tallies_.still_down;
-    if (!query_.by.empty()) describe_groups(join.has_value(), summary);
-    if (join) summary.jobs = describe_jobs(*join);
-    if (query_.gives_notices) give_notices(join, summary);
+    describe_failed_nodes(summary);
+    if (!query_.by.empty()) describe_groups(summary);
+    if (join_) summary.jobs = describe_jobs(*join_);
+    if (query_.gives_notices) give_notices(join_, summary);
     return summary;
   }
 
  private:
-  bool is_asked(Micros time) const { return time >= asked_.first && time <= asked_.last; }
+  bool is_asked(Micros time) const { return asked_.contains(time); }
+
+  // Availability is of the inventory's nodes, if there is one.
+  bool is_counted(std::string_view node) const {
+    return timeline_.inventory().nodes.empty() || grouping_.hierarchy().names()->is_listed(node);
+  }
 
   template <class Row>
   void scan_share(const io::RowTable<Row>& table, std::uint64_t rows, const auto& visit) const {
@@ -130,14 +164,14 @@ class Summariser {
     table.scan(share.begin, share.end, visit);
   }
 
-  void count_nodes(const io::RowTable<SeenNode>& seen) {
+  void count_nodes_of_places() {
     const auto count = [&](std::string_view node) {
-      ++tallies_.all.nodes;
-      if (grouping_.by_level()) ++tallies_.groups[grouping_.name(0, node, "")].nodes;
+      ++tallies_.groups[grouping_.key(0, node, "")].nodes;
     };
     const std::vector<std::string>& listed = timeline_.inventory().nodes;
     if (listed.empty()) {
-      scan_share(seen, seen.size(), [&](const SeenNode& row) { count(row.node); });
+      scan_share(tables_.seen_nodes, tables_.seen_nodes.size(),
+                 [&](const SeenNode& row) { count(row.node); });
     } else if (context_.comm.is_root()) {
       absl::flat_hash_set<std::string> nodes;
       for (const std::string& host : listed) nodes.emplace(grouping_.hierarchy().node_of(host));
@@ -145,44 +179,55 @@ class Summariser {
     }
   }
 
-  void count_in_groups(const nodes::Outage& outage) {
-    const auto group_at = [&](Micros time) -> nodes::OutageTally& {
-      return tallies_.groups[grouping_.name(time, outage.node, outage.category)];
-    };
-    if (is_asked(outage.start)) group_at(outage.start).count_start(outage);
-    const Period down = common_part({outage.start, outage.start + outage.length() - 1}, asked_);
+  void count_in_groups(const nodes::Outage& outage, bool is_counted_node) {
+    if (is_asked(outage.start))
+      tallies_.groups[grouping_.key(outage.start, outage)].count_start(outage);
+    const Period down = common_part({outage.down_from, outage.down_until - 1}, asked_);
     for (Micros time = down.first; time <= down.last;) {
-      const Period part = grouping_.by_month() ? common_part(month_around(time), down) : down;
-      group_at(time).add_hours(outage, part);
+      const Period part =
+          grouping_.by_month() ? common_part(grouping_.zone().month_around(time), down) : down;
+      tallies_.groups[grouping_.key(time, outage)].add_hours(
+          outage.kind, observed_.length_within(part.first, part.last + 1), is_counted_node);
       time = part.last + 1;
     }
   }
 
-  void count_outages(const io::OutageTable& outages, OutageSummary& summary) {
-    mpi::Communicator& comm = context_.comm;
-    const nodes::NodeNames* names =
-        timeline_.inventory().nodes.empty() ? nullptr : grouping_.hierarchy().names();
-    absl::flat_hash_set<std::uint64_t> failed;
+  void count_outages() {
+    const io::OutageTable& outages = tables_.outages;
     scan_share(outages, outages.rows_before(asked_.last + 1), [&](const nodes::Outage& outage) {
-      tallies_.all.add_hours(outage, asked_);
-      if (!query_.by.empty()) count_in_groups(outage);
-      if (!is_asked(outage.start)) return;
-      tallies_.all.count_start(outage);
+      const Micros down = observed_.length_within(outage.down_from, outage.down_until);
+      const bool begins = is_asked(outage.start);
+      if (!begins && down == 0) return;
+      const bool is_counted_node = is_counted(outage.node);
+      tallies_.all.add_hours(outage.kind, down, is_counted_node);
+      if (begins) tallies_.all.count_start(outage);
+      if (!query_.by.empty()) count_in_groups(outage, is_counted_node);
       if (!outage.is_failure()) return;
       tallies_.still_down += outage.awaits_return ? 1 : 0;
-      const bool is_outside = names != nullptr && !names->is_listed(outage.node);
-      failed.insert(stable_hash(outage.node) << 1 | (is_outside ? 1 : 0));
+      FailedNode& node = tallies_.failed[outage.node];
+      node = {node.began_outage || begins, node.down + down};
     });
-    std::vector<std::vector<std::uint64_t>> outgoing(comm.size());
-    for (const std::uint64_t node : failed) outgoing[(node >> 1) % comm.size()].push_back(node);
-    const std::vector<std::uint64_t> owned = flattened(comm.exchange(std::move(outgoing)));
-    failed = {owned.begin(), owned.end()};
-    summary.failed_nodes = comm.sum(failed.size());
-    summary.failed_nodes_outside_inventory =
-        comm.sum(std::ranges::count_if(failed, [](std::uint64_t node) { return node % 2 != 0; }));
+  }
+
+  // A victim knows its outage by node and start, and only the outage has the reason.
+  std::map<std::pair<Micros, std::string>, GroupKey> groups_of_outages(
+      const VictimTables& join) const {
+    std::map<std::pair<Micros, std::string>, GroupKey> groups;
+    if (!grouping_.by_reason()) return groups;
+    for (const io::VictimTable* table : {&join.victims, &join.by_chance}) {
+      scan_share(*table, table->size(), [&](const nodes::Victim& job) {
+        groups[{job.outage_start, job.node}];
+      });
+    }
+    tables_.outages.scan([&](const nodes::Outage& outage) {
+      const auto found = groups.find({outage.start, outage.node});
+      if (found != groups.end() && outage.is_failure()) found->second = grouping_.key(0, outage);
+    });
+    return groups;
   }
 
   void count_victims(const VictimTables& join) {
+    const auto by_reason = groups_of_outages(join);
     const auto count_each = [&](const io::VictimTable& table, const auto& count) {
       scan_share(table, table.size(), [&](const nodes::Victim& job) {
         if (!is_asked(job.outage_start)) return;
@@ -190,7 +235,10 @@ class Summariser {
         count(tallies_.causes[job.category], job);
         count(tallies_.sizes[nodes::size_class(job.nodes)], job);
         if (query_.by.empty()) return;
-        count(tallies_.groups[grouping_.name(job.outage_start, job.node, job.category)].jobs, job);
+        const GroupKey group = grouping_.by_reason()
+                                   ? by_reason.at({job.outage_start, job.node})
+                                   : grouping_.key(job.outage_start, job.node, job.category);
+        count(tallies_.groups[group].jobs, job);
       });
     };
     count_each(join.victims, [](auto& tally, const nodes::Victim& job) { tally.count(job); });
@@ -199,25 +247,52 @@ class Summariser {
                [&](const nodes::Victim& job) { tallies_.stopped += is_asked(job.end) ? 1 : 0; });
   }
 
-  void describe_groups(bool with_jobs, OutageSummary& summary) {
-    std::map<std::string, Micros> spans;
-    for (Micros time = span_.first; grouping_.by_month() && time < span_.last;) {
-      const Micros end = std::min(month_around(time).last + 1, span_.last);
-      const std::string month = grouping_.name(time, "", "");
+  nodes::OutageFigures figures_of(const nodes::OutageTally& tally, Period period) const {
+    nodes::OutageFigures figures = tally.figures(
+        observed_.length_within(period.first, period.last + 1), tables_.facts.tells_lengths);
+    if (join_) {
+      static_cast<nodes::VictimFigures&>(figures) =
+          tally.jobs.figures(tally.jobs.victims > 0 || join_->facts.has_jobs_in(period));
+    }
+    return figures;
+  }
+
+  void describe_failed_nodes(OutageSummary& summary) const {
+    Micros all = 0;
+    for (const auto& [name, node] : tallies_.failed) all += node.down / kSecond;
+    for (const auto& [name, node] : tallies_.failed) {
+      summary.failed_nodes += node.began_outage ? 1 : 0;
+      summary.failed_nodes_outside_inventory += node.began_outage && !is_counted(name) ? 1 : 0;
+      if (node.down / kSecond > all / 2 && node.down / kSecond < all) {
+        summary.most_downtime = {name, in_seconds(node.down) / 3600};
+      }
+    }
+  }
+
+  void describe_groups(OutageSummary& summary) {
+    std::map<std::string, Period> months;
+    for (Micros time = observed_.period.first;
+         grouping_.by_month() && time < observed_.period.last;) {
+      const GroupKey month = grouping_.key(time, "", "");
       tallies_.groups[month];
-      spans[month] = end - std::exchange(time, end);
+      months[month.name] = common_part(grouping_.zone().month_around(time), asked_);
+      time = months[month.name].last + 1;
     }
     auto& groups = summary.groups.emplace();
-    for (auto& [name, tally] : tallies_.groups) {
-      if (!grouping_.by_level()) tally.nodes = tallies_.all.nodes;
-      const Micros span = grouping_.by_month() ? spans[name] : span_.last - span_.first;
-      groups.push_back({{name}, tally.figures(span, with_jobs)});
+    for (auto& [key, tally] : tallies_.groups) {
+      if (!grouping_.by_level()) tally.nodes = tables_.facts.nodes;
+      OutageGroup group{{key.name}};
+      if (grouping_.by_reason()) group = {{key.name}, key.kind, key.category};
+      groups.push_back(
+          {group, figures_of(tally, grouping_.by_month() ? months[key.name] : asked_)});
     }
     summary.by = query_.by;
     if (grouping_.by_month()) return;
-    std::ranges::stable_sort(groups, [](const auto& a, const auto& b) {
-      return std::tie(b.down_hours, b.outages) < std::tie(a.down_hours, a.outages);
-    });
+    const auto weight = [&](const auto& of) {
+      const double apart = grouping_.by_reason() ? of.planned_hours + of.excluded_hours : 0;
+      return std::pair(of.down_hours + apart, of.outages);
+    };
+    std::ranges::stable_sort(groups, std::greater<>(), weight);
   }
 
   JobCosts describe_jobs(const VictimTables& join) const {
@@ -228,7 +303,7 @@ class Summariser {
     for (const auto& [name, tally] : tallies_.causes)
       costs.by_cause.push_back({{name}, tally.figures()});
     std::ranges::stable_sort(costs.by_cause, std::greater<>(),
-                             [](const auto& cause) { return *cause.node_hours_lost; });
+                             [](const auto& cause) { return **cause.node_hours_lost; });
     for (std::size_t size = 0; size < nodes::kSizeClasses; ++size) {
       const nodes::VictimTally& tally = tallies_.sizes[size];
       if (exposure_.jobs[size] == 0 && tally.victims == 0) continue;
@@ -254,9 +329,10 @@ class Summariser {
       context_.notice("no job with nodes ended within the log's period");
     }
     if (summary.failed_nodes_outside_inventory > 0) {
-      context_.notice(fmt::format(
-          "the inventory lacks {} of the {} nodes that failed; their outages count all the same",
-          summary.failed_nodes_outside_inventory, summary.failed_nodes));
+      context_.notice(
+          fmt::format("the inventory lacks {} of the {} nodes that failed; their outages count, "
+                      "but not toward availability",
+                      summary.failed_nodes_outside_inventory, summary.failed_nodes));
     }
   }
 
@@ -264,8 +340,11 @@ class Summariser {
   const io::Timeline& timeline_;
   const OutageQuery& query_;
   Grouping grouping_;
+  OutageTables tables_;
+  std::optional<VictimTables> join_;
+  // Cut to the period that was asked for.
+  nodes::Observation observed_;
   Period asked_;
-  Period span_;
   Tallies tallies_;
   nodes::Exposure exposure_;
 };

@@ -14,7 +14,7 @@ struct OutageQuery {
   // From `since` up to, but without, `until`.
   std::optional<Micros> since{};
   std::optional<Micros> until{};
-  // "month", "category", a level, or nothing.
+  // "month", "category", "reason", a level, or nothing.
   std::string by{};
   bool gives_notices = true;
 };
@@ -22,6 +22,19 @@ struct OutageQuery {
 struct GroupName {
   std::string name;
   RASMINE_FIELDS(name)
+};
+
+// The last two are for --by reason.
+struct OutageGroup : GroupName {
+  IfPresent<nodes::DowntimeKind> kind{};
+  IfPresent<std::string> category{};
+  RASMINE_MORE_FIELDS(GroupName, kind, category)
+};
+
+struct NodeDowntime {
+  std::string node;
+  double down_hours = 0;
+  RASMINE_FIELDS(node, down_hours)
 };
 
 struct SizeFigures : nodes::VictimFigures {
@@ -53,23 +66,29 @@ struct JobCosts {
 };
 
 struct OutageSummary : nodes::OutageFigures {
-  // The part of the log's span that was asked for.
+  // The part of the log's period that was asked for.
   Timestamp since;
   Timestamp until;
   bool simulated = false;
   bool has_inventory = false;
   std::uint64_t failed_nodes = 0;
   std::uint64_t failed_nodes_outside_inventory = 0;
-  // Taken out of service by the scheduler, with no return in the log.
+  // The outages of the period whose nodes the scheduler still holds out when the log ends.
   std::uint64_t still_down = 0;
+  // If several nodes were down, and this one for longer than all others together.
+  std::optional<NodeDowntime> most_downtime;
+  // The site zone, in which months begin.
+  std::string timezone;
   IfPresent<std::string> by;
-  IfPresent<std::vector<Labelled<GroupName, nodes::OutageFigures>>> groups;
+  IfPresent<std::vector<Labelled<OutageGroup, nodes::OutageFigures>>> groups;
   IfPresent<JobCosts> jobs;
   RASMINE_MORE_FIELDS(nodes::OutageFigures, since, until, simulated, has_inventory, failed_nodes,
-                      failed_nodes_outside_inventory, still_down, by, groups, jobs)
+                      failed_nodes_outside_inventory, still_down, most_downtime, timezone, by,
+                      groups, jobs)
 };
 
-// Collective, but only the root gets the result. It holds 8 bytes for each repair.
+// Collective, but only the root gets the result. It holds 8 bytes for each repair, and the
+// name of each node that failed.
 OutageSummary summarise_outages(Context& context, const std::filesystem::path& store,
                                 const OutageQuery& query);
 

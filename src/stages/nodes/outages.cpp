@@ -1,30 +1,26 @@
 #include "stages/nodes/outages.hpp"
 
-#include <fmt/core.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <boost/serialization/set.hpp>
 
 #include "io/jobs/job_store.hpp"
 #include "io/results/result_file.hpp"
-#include "kernels/base/text.hpp"
 #include "kernels/nodes/mass_failures.hpp"
-#include "kernels/runs/periods.hpp"
-#include "stages/nodes/node_tracer.hpp"
+#include "stages/nodes/describe_downtime.hpp"
+#include "stages/nodes/observe.hpp"
 #include "stages/nodes/seen_names.hpp"
+#include "stages/nodes/state_entries.hpp"
 #include "stages/predict/exchange.hpp"
 #include "stages/spilling_sorter.hpp"
 
 namespace rasmine::stages {
 namespace {
 
-using nodes::DowntimeKind;
 using nodes::Outage;
 using nodes::Spell;
 
-constexpr io::ResultKind kOutagesResult{"outages", "outages", 1};
-
-struct OutageFileOptions {
-  bool with_spells = false;
-  RASMINE_FIELDS(with_spells)
-};
+constexpr io::ResultKind kOutagesResult{"outages", "outages", 2};
 
 template <class Row, Micros Row::*Time>
 struct ByTimeAndNode {
@@ -44,7 +40,8 @@ struct ByTimeAndNode {
   }
   static std::uint64_t memory_of(const Row& row) {
     std::uint64_t bytes = sizeof row + row.node.size();
-    if constexpr (std::is_same_v<Row, Outage>) bytes += row.type.size() + row.message.size();
+    if constexpr (std::is_same_v<Row, Outage>)
+      bytes += row.type.size() + row.message.size() + 2 * row.reason.size();
     return bytes;
   }
   // One node's rows are made in order on one rank, so a stable sort keeps their ties in order.
@@ -54,60 +51,6 @@ struct ByTimeAndNode {
     });
   }
 };
-
-void note_service(const NodeTrace& trace, const nodes::Downtime& downtime, Outage& outage) {
-  bool is_end_told = false;
-  for (std::size_t i = downtime.begin; i < downtime.end; ++i) {
-    const nodes::NodeRecord& record = trace.records[i];
-    // A drained node still runs its jobs.
-    const bool is_drain = downtime.is_planned && record.signal == Signal::kDrain;
-    if (!is_drain && (record.end != kNever || nodes::takes_out_of_service(record))) {
-      outage.withdrawn = std::min(outage.withdrawn, record.time);
-    }
-    if (record.signal == Signal::kBoot && record.time < outage.end && outage.end != kNever) {
-      outage.booted = std::min(outage.booted, record.time);
-    }
-    is_end_told =
-        is_end_told || (record.signal == Signal::kReturn ? record.time : record.end) == outage.end;
-  }
-  if (!is_end_told) outage.booted = outage.end;
-}
-
-Outage describe(const io::Timeline& timeline, const NodeTrace& trace,
-                const nodes::Downtime& downtime) {
-  const NodeEntry& cause = *trace.entries[downtime.cause];
-  const EventType& type = timeline.types()[cause.type];
-  Outage outage{cause.time, downtime.over, cause.time,   cause.node,
-                type.name,  type.category, cause.message};
-  for (std::size_t i = downtime.begin; i < downtime.end; ++i) {
-    if (trace.records[i].fatal) outage.last_record = std::max(cause.time, trace.records[i].time);
-  }
-  if (overlaps(timeline.excluded(), {cause.time, cause.time}))
-    outage.kind = DowntimeKind::kExcluded;
-  if (downtime.is_planned) outage.kind = DowntimeKind::kPlanned;
-  outage.awaits_return = downtime.awaits_return;
-  note_service(trace, downtime, outage);
-  return outage;
-}
-
-std::vector<Spell> spells_of(const NodeTrace& trace, const nodes::Downtime& downtime,
-                             const Outage& outage) {
-  std::vector<Spell> spells;
-  for (std::size_t i = downtime.begin; i < downtime.end; ++i) {
-    const NodeEntry& entry = *trace.entries[i];
-    if (!entry.fatal && !(downtime.is_planned && entry.signal == Signal::kPlanned)) continue;
-    const Micros last = entry.time + entry.span;
-    if (!spells.empty() && entry.killed_job.empty() && spells.back().killed_job.empty() &&
-        entry.time <= spells.back().last + nodes::kVictimAfter &&
-        last <= spells.back().first + nodes::kLongestSpell) {
-      spells.back().last = std::max(spells.back().last, last);
-    } else {
-      spells.push_back({entry.time, last, outage.node, outage.start, outage.category, outage.kind,
-                        entry.killed_job});
-    }
-  }
-  return spells;
-}
 
 template <class Order>
 void write_sorted(mpi::Communicator& comm, SpillingSorter<Order>& sorter, io::ColumnWriter& file,
@@ -121,78 +64,122 @@ void write_sorted(mpi::Communicator& comm, SpillingSorter<Order>& sorter, io::Co
   }
 }
 
-void write_outages(Context& context, const io::Timeline& timeline, const io::ResultFile& result,
-                   OutageFileOptions options) {
+// Each of the inventory's nodes once, or else all that were seen.
+std::uint64_t count_machine_nodes(mpi::Communicator& comm, const io::Timeline& timeline,
+                                  std::uint64_t seen_here) {
+  const std::uint64_t seen = comm.sum(seen_here);
+  absl::flat_hash_set<std::string> listed;
+  for (const std::string& host : timeline.inventory().nodes) {
+    listed.emplace(timeline.hierarchy().node_of(host));
+  }
+  return listed.empty() ? seen : listed.size();
+}
+
+void write_outages(Context& context, const io::Timeline& timeline, const io::JobStore* accounting,
+                   const io::ResultFile& result) {
   mpi::Communicator& comm = context.comm;
   StageTimer timer(context, "outages");
   const std::filesystem::path& store = timeline.paths().store;
+  const nodes::Observation observation = observe(context, timeline);
   const std::uint64_t budget = context.memory_bytes / 8;
   SpillingSorter<ByTimeAndNode<Outage, &Outage::start>> outages(comm, store, budget, "outages");
   SpillingSorter<ByTimeAndNode<Spell, &Spell::first>> spells(comm, store, budget, "spells");
+  ReasonRules rules(timeline);
   std::vector<nodes::OutageBurst> bursts;
+  std::vector<std::string> traced;
+  std::set<std::string> categories;
+  bool has_lengths = false;
+  bool lacks_reasons = false;
   const auto on_node = [&](const NodeTrace& trace) {
     timer.add_work(trace.records.size());
+    if (!trace.downtimes.empty()) traced.push_back(trace.entries[0]->node);
     for (const nodes::Downtime& downtime : trace.downtimes) {
-      Outage outage = describe(timeline, trace, downtime);
+      lacks_reasons = lacks_reasons || lacks_reason(trace, downtime);
+      Outage outage = describe(timeline, observation, rules, trace, downtime);
       if (outage.is_failure()) {
         bursts.push_back({{outage.start, outage.start}, trace.entries[0]->node_hash});
+        categories.insert(outage.first_category);
+        has_lengths = has_lengths || outage.has_length();
       }
-      if (options.with_spells) {
+      if (accounting != nullptr) {
         for (Spell& spell : spells_of(trace, downtime, outage)) spells.add(std::move(spell));
       }
       outages.add(std::move(outage));
     }
   };
-  trace_nodes(context, timeline, {timeline.period(), true, on_node});
-  std::vector<Period> mass_failures =
-      nodes::find_mass_failures(flattened(comm.gather(nodes::condense_bursts(std::move(bursts)))));
+  trace_nodes(context, timeline, rules, {true, accounting, on_node});
+  if (comm.any(lacks_reasons)) {
+    ask_to_ingest_again(timeline, "every reason for a drain",
+                        logs_of_profile(timeline, "slurmctld"));
+  }
+  std::vector<SeenNode> seen;
+  for (std::string& node : find_seen_nodes(context, timeline, traced))
+    seen.push_back({std::move(node)});
+
+  OutageFacts facts{{observation.period.first}, count_machine_nodes(comm, timeline, seen.size())};
+  for (const Period gap : observation.gaps)
+    facts.edges.insert(facts.edges.end(), {gap.first, gap.last});
+  facts.edges.push_back(observation.period.last);
+  facts.tells_lengths = comm.any(has_lengths) || !comm.any(!bursts.empty());
+  for (std::set<std::string>& theirs : mpi::gather_objects(comm, categories))
+    categories.merge(theirs);
+  facts.first_categories.assign(categories.begin(), categories.end());
+  std::vector<Period> mass_failures = nodes::find_mass_failures(
+      flattened(comm.gather(nodes::condense_bursts(std::move(bursts)))), facts.nodes);
   comm.broadcast(mass_failures);
 
-  const auto file = result.begin(comm, io::to_json(options));
+  const auto file = result.begin(comm, {});
   write_sorted(comm, outages, *file, "outages", [&](Outage& outage) {
     if (outage.is_failure())
       outage.mass_failure = nodes::mass_failure_at(mass_failures, outage.start);
   });
   write_sorted(comm, spells, *file, "spells", [](const Spell&) {});
-  std::vector<SeenNode> seen;
-  for (std::string& node : find_seen_nodes(context, timeline)) seen.push_back({std::move(node)});
   io::RowTableWriter<SeenNode>(comm, *file, "seen_nodes").write_part(std::move(seen), true);
-  io::ResultFile::commit(*file, options);
+  io::ResultFile::commit(*file, facts);
 }
 
-void require_states(const io::Timeline& timeline) {
-  const std::vector<std::string> lacking = timeline.logs_without_states();
-  if (lacking.empty()) return;
-  throw TooLittleData(fmt::format(
-      "outages need the ends, boots and returns to service that an earlier release did not keep "
-      "when it read {}{}. Ingest all logs again with 'rasmine ingest LOG... --store {} --force'",
-      lacking[0], lacking.size() > 1 ? " and " + counted(lacking.size() - 1, "other log") : "",
-      timeline.paths().store.string()));
+// Null if the store has no jobs.
+std::unique_ptr<io::JobStore> open_accounting(mpi::Communicator& comm,
+                                              const io::Timeline& timeline) {
+  const std::filesystem::path& store = timeline.paths().store;
+  if (!comm.any(comm.is_root() && io::has_job_store(store))) return nullptr;
+  return std::make_unique<io::JobStore>(store);
 }
 
-OutageFileOptions outage_file_options(mpi::Communicator& comm, const std::filesystem::path& store) {
-  return {comm.any(comm.is_root() && io::has_job_store(store))};
+io::ResultFile outages_file(const io::Timeline& timeline, const io::JobStore* accounting) {
+  return {timeline.paths().store, kOutagesResult, fingerprint_with(timeline, accounting)};
 }
 
 }  // namespace
 
+std::uint64_t fingerprint_with(const io::Timeline& timeline, const io::JobStore* jobs) {
+  return combine_hashes(timeline.fingerprint(), jobs != nullptr ? jobs->info().fingerprint : 0);
+}
+
+nodes::Observation OutageFacts::observation() const {
+  nodes::Observation observed{{edges.front(), edges.back()}, {}};
+  for (std::size_t i = 2; i < edges.size(); i += 2)
+    observed.gaps.push_back({edges[i - 1], edges[i]});
+  return observed;
+}
+
 bool has_outage_tables(Context& context, const io::Timeline& timeline) {
-  const std::filesystem::path& store = timeline.paths().store;
-  return io::ResultFile(store, kOutagesResult, timeline.fingerprint())
-      .is_current(context.comm, io::to_json(outage_file_options(context.comm, store)));
+  return outages_file(timeline, open_accounting(context.comm, timeline).get())
+      .is_current(context.comm, {});
 }
 
 OutageTables find_outage_tables(Context& context, const io::Timeline& timeline) {
-  mpi::Communicator& comm = context.comm;
-  const std::filesystem::path& store = timeline.paths().store;
-  const io::ResultFile result(store, kOutagesResult, timeline.fingerprint());
-  const OutageFileOptions options = outage_file_options(comm, store);
-  if (!result.is_current(comm, io::to_json(options))) {
-    require_states(timeline);
-    write_outages(context, timeline, result, options);
+  const std::unique_ptr<io::JobStore> accounting = open_accounting(context.comm, timeline);
+  const io::ResultFile result = outages_file(timeline, accounting.get());
+  if (!result.is_current(context.comm, {})) {
+    if (const std::vector<std::string> logs = timeline.logs_without_states(); !logs.empty()) {
+      ask_to_ingest_again(timeline, "the ends, boots and returns to service", logs);
+    }
+    write_outages(context, timeline, accounting.get(), result);
   }
   const std::shared_ptr<const io::ColumnReader> file(new io::ColumnReader(result.open()));
-  return {{file, "outages"}, {file, "spells"}, {file, "seen_nodes"}};
+  const auto facts = result.read<OutageFacts>();
+  return {{file, "outages"}, {file, "spells"}, {file, "seen_nodes"}, facts, facts.observation()};
 }
 
 }  // namespace rasmine::stages

@@ -4,7 +4,9 @@
 #include <string>
 
 #include "io/hdf5/row_table.hpp"
+#include "io/jobs/job_store.hpp"
 #include "io/store/timeline.hpp"
+#include "kernels/nodes/observation.hpp"
 #include "kernels/nodes/outage.hpp"
 #include "kernels/nodes/victim_finder.hpp"
 #include "stages/context.hpp"
@@ -23,23 +25,39 @@ struct SeenNode {
   RASMINE_FIELDS(node)
 };
 
+// What holds for all outages of a store.
+struct OutageFacts {
+  // The start of the period, the two ends of each gap, and the end of the period.
+  std::vector<Micros> edges;
+  // Those of the inventory, or else those seen.
+  std::uint64_t nodes = 0;
+  // False if there are outages, and none has a length.
+  bool tells_lengths = false;
+  // Sorted.
+  std::vector<std::string> first_categories{};
+
+  nodes::Observation observation() const;
+  RASMINE_FIELDS(edges, nodes, tells_lengths, first_categories)
+};
+
 struct OutageTables {
   io::OutageTable outages;
   // In order of their first records. Only a store with jobs has them.
   io::RowTable<nodes::Spell> spells;
   // All that have any record, in no order.
   io::RowTable<SeenNode> seen_nodes;
+  OutageFacts facts;
+  nodes::Observation observation;
 };
 
-// Collective. Opens outages.h5, and first writes it, under the store's lock, unless it is current.
+// Collective. Opens outages.h5, and first writes it, unless it is current.
 // Throws TooLittleData if the store was read by a release that kept too little for it.
 OutageTables find_outage_tables(Context& context, const io::Timeline& timeline);
 
 // Collective. Whether that would only read.
 bool has_outage_tables(Context& context, const io::Timeline& timeline);
 
-inline io::OutageTable find_outages(Context& context, const std::filesystem::path& store) {
-  return find_outage_tables(context, io::Timeline(context.comm, store)).outages;
-}
+// Of a result that depends on the log and on the jobs, which may be null.
+std::uint64_t fingerprint_with(const io::Timeline& timeline, const io::JobStore* jobs);
 
 }  // namespace rasmine::stages

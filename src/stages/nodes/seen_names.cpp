@@ -82,7 +82,8 @@ void find_host_names(Context& context, const io::StorePaths& paths, io::Manifest
   manifest.shared_names = from_all_ranks(nodes::find_shared_names(owned));
 }
 
-std::vector<std::string> find_seen_nodes(Context& context, const io::Timeline& timeline) {
+std::vector<std::string> find_seen_nodes(Context& context, const io::Timeline& timeline,
+                                         std::span<const std::string> named) {
   NameSet locations;
   const auto note = [&](const StringTable& table) {
     for (std::size_t i = 0; i < table.size(); ++i) locations.emplace(table[i]);
@@ -94,7 +95,7 @@ std::vector<std::string> find_seen_nodes(Context& context, const io::Timeline& t
     locations = believable_locations(context.comm, timeline);
   }
   const LocationHierarchy& hierarchy = timeline.hierarchy();
-  NameSet seen;
+  NameSet seen(named.begin(), named.end());
   for (const std::string& location : to_owners(context.comm, std::exchange(locations, {}))) {
     if (!location.empty()) seen.emplace(hierarchy.node_of(location));
   }

@@ -14,7 +14,9 @@ namespace rasmine::stages {
 // the inventory.
 void find_host_names(Context& context, const io::StorePaths& paths, io::Manifest& manifest);
 
-// Collective. This rank's part of the nodes that have any record, each once.
-std::vector<std::string> find_seen_nodes(Context& context, const io::Timeline& timeline);
+// Collective. This rank's part of the nodes that have any record, or that any rank has `named`,
+// each once.
+std::vector<std::string> find_seen_nodes(Context& context, const io::Timeline& timeline,
+                                         std::span<const std::string> named = {});
 
 }  // namespace rasmine::stages

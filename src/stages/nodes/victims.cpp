@@ -2,18 +2,20 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "io/results/result_file.hpp"
 #include "io/store/manifest_file.hpp"
 #include "io/store/segment_folder.hpp"
-#include "kernels/base/hash.hpp"
 #include "kernels/base/text.hpp"
 #include "mpi/partition.hpp"
 #include "stages/nodes/job_joiner.hpp"
+#include "stages/predict/exchange.hpp"
 
 namespace rasmine::stages {
 namespace {
 
-constexpr io::ResultKind kVictimsResult{"victims", "outages", 1};
+constexpr io::ResultKind kVictimsResult{"victims", "outages", 2};
 // Of --memory, for a job that turns out to be a victim.
 constexpr std::uint64_t kBytesPerJoinedJob = 512;
 
@@ -27,6 +29,10 @@ JoinFacts facts_of(mpi::Communicator& comm, JoinCounts& counts) {
   comm.sum_each(counts.struck_fails);
   sum_exposure(comm, counts.exposure);
   JoinFacts facts{comm.sum(counts.jobs_joined), std::nullopt, counts.exposure};
+  const std::vector<std::int64_t> hours =
+      concatenate_plain(comm, std::vector(counts.hours.begin(), counts.hours.end()));
+  const std::set distinct(hours.begin(), hours.end());
+  facts.accounted_hours.assign(distinct.begin(), distinct.end());
   if (const auto offset = nodes::find_clock_offset(counts.struck, counts.struck_fails,
                                                    comm.sum(counts.node_fails))) {
     facts.clock_offset_hours = in_seconds(*offset) / 3600;
@@ -45,7 +51,7 @@ void write_victims(Context& context, const io::Timeline& timeline, const io::Job
   Writer by_chance(comm, *file, "by_chance");
   Writer stopped(comm, *file, "stopped");
   Writer unexplained(comm, *file, "unexplained");
-  JobJoiner joiner(timeline, outages.spells, context.memory_bytes);
+  JobJoiner joiner(timeline, outages, context.memory_bytes);
   const std::uint64_t total = jobs.info().jobs;
   const std::uint64_t rounds =
       total / (context.memory_bytes / kBytesPerJoinedJob * comm.size()) + 1;
@@ -81,11 +87,15 @@ std::optional<std::string> obstacle_in(const io::JobStoreInfo& info,
 }
 
 io::ResultFile victims_file(const io::Timeline& timeline, const io::JobStore& jobs) {
-  return {timeline.paths().store, kVictimsResult,
-          combine_hashes(timeline.fingerprint(), jobs.info().fingerprint)};
+  return {timeline.paths().store, kVictimsResult, fingerprint_with(timeline, &jobs)};
 }
 
 }  // namespace
+
+bool JoinFacts::has_jobs_in(Period period) const {
+  const auto hour = std::ranges::lower_bound(accounted_hours, floor_divide(period.first, kHour));
+  return hour != accounted_hours.end() && *hour * kHour <= period.last;
+}
 
 bool has_current_outages(Context& context, const io::Timeline& timeline) {
   const std::filesystem::path& store = timeline.paths().store;
@@ -115,11 +125,6 @@ std::optional<VictimTables> find_victim_tables(Context& context, const io::Timel
                       result.read<JoinFacts>()};
 }
 
-std::optional<io::VictimTable> find_victims(Context& context, const std::filesystem::path& store) {
-  auto tables = find_victim_tables(context, io::Timeline(context.comm, store));
-  return tables ? std::optional(std::move(tables->victims)) : std::nullopt;
-}
-
 std::unique_ptr<io::Timeline> joinable_timeline(Context& context,
                                                 const std::filesystem::path& store) {
   mpi::Communicator& comm = context.comm;
@@ -139,13 +144,14 @@ void join_if_possible(Context& context, const std::filesystem::path& store) {
   }
 }
 
-nodes::Exposure measure_exposure(Context& context, const io::JobStore& jobs, Period period) {
+nodes::Exposure measure_exposure(Context& context, const io::JobStore& jobs,
+                                 const nodes::Observation& within) {
   mpi::Communicator& comm = context.comm;
   const mpi::Share share =
-      mpi::even_share(jobs.rows_before(period.last + 1), comm.rank(), comm.size());
+      mpi::even_share(jobs.rows_before(within.period.last + 1), comm.rank(), comm.size());
   nodes::Exposure exposure;
   jobs.scan_placements(share.begin, share.end, [&](const io::JobPlacement& job) {
-    if (has_run(job)) exposure.add(job.nodes, {job.start, job.end}, period);
+    if (has_run(job)) exposure.add(job.nodes, {job.start, job.end}, within);
   });
   sum_exposure(comm, exposure);
   return exposure;

@@ -25,7 +25,11 @@ struct JoinFacts {
   // How far the jobs' clock seems to be ahead of the log's, if by an hour or more.
   std::optional<double> clock_offset_hours;
   nodes::Exposure exposure;
-  RASMINE_FIELDS(jobs_joined, clock_offset_hours, exposure)
+  // The hours, counted from the epoch, in which any of those jobs ended. Sorted.
+  std::vector<std::int64_t> accounted_hours{};
+
+  bool has_jobs_in(Period period) const;
+  RASMINE_FIELDS(jobs_joined, clock_offset_hours, exposure, accounted_hours)
 };
 
 struct VictimTables {
@@ -42,11 +46,9 @@ struct VictimTables {
 // Why the store's jobs cannot be joined with its log, or nothing if they can.
 std::optional<std::string> obstacle_to_join(const std::filesystem::path& store);
 
-// Collective. Opens victims.h5, and first writes it, under the store's lock, unless it is current.
+// Collective. Opens victims.h5, and first writes it, unless it is current.
 // Nothing if there is an obstacle.
 std::optional<VictimTables> find_victim_tables(Context& context, const io::Timeline& timeline);
-
-std::optional<io::VictimTable> find_victims(Context& context, const std::filesystem::path& store);
 
 // Collective. Whether the outages, and any victims, can be read without writing to the store.
 bool has_current_outages(Context& context, const io::Timeline& timeline);
@@ -59,8 +61,9 @@ std::unique_ptr<io::Timeline> joinable_timeline(Context& context,
 // finds its answers ready and needs no right to write.
 void join_if_possible(Context& context, const std::filesystem::path& store);
 
-// Collective. The jobs' run times within `period`, on every rank.
-nodes::Exposure measure_exposure(Context& context, const io::JobStore& jobs, Period period);
+// Collective. The jobs' run times in the observed time, on every rank.
+nodes::Exposure measure_exposure(Context& context, const io::JobStore& jobs,
+                                 const nodes::Observation& within);
 
 // What an operator should know of a join before trusting it.
 void give_join_notices(const Context& context, const io::Timeline& timeline,

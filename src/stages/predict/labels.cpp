@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "kernels/runs/type_key.hpp"
 #include "mpi/partition.hpp"
 #include "stages/nodes/victims.hpp"
 #include "stages/predict/exchange.hpp"
@@ -42,7 +41,7 @@ void add_own_outages(Context& context, const io::Timeline& timeline,
                   if (!outage.is_own()) return;
                   Piece first;
                   first.first = outage.start;
-                  first.type = timeline.index_of(type_key({outage.type, outage.category, true}));
+                  first.type = outage.type_index;
                   builder.add_fatal_piece(first, place, outage.node);
                 });
 }

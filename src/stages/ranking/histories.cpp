@@ -16,8 +16,9 @@ using ranking::History;
 constexpr std::uint64_t kRowsInRound = 1 << 16;
 constexpr std::size_t kGuesses = 1 << 16;
 
-ranking::Channels channels_of(const io::Timeline& timeline) {
+ranking::Channels channels_of(const io::Timeline& timeline, const OutageFacts& facts) {
   ranking::Channels channels;
+  channels.causes = facts.first_categories;
   for (const LocationLevel& level : timeline.hierarchy().levels()) {
     if (level.name != "node") channels.levels.push_back(level.name);
   }
@@ -144,13 +145,14 @@ class ErrorSender {
 
 }  // namespace
 
-Histories::Histories(Context& context, const io::Timeline& timeline, const io::OutageTable& outages,
+Histories::Histories(Context& context, const io::Timeline& timeline, const OutageTables& outages,
                      const io::VictimTable* victims, Micros now)
     : comm_(context.comm),
       timeline_(timeline),
       now_(now),
-      channels_(channels_of(timeline)),
-      marks_(context, timeline.paths().store) {
+      channels_(channels_of(timeline, outages.facts)),
+      marks_(context, timeline.paths().store),
+      onsets_(outages.facts.nodes) {
   send_inventory();
   send_errors();
   send_outages(outages);
@@ -181,8 +183,9 @@ void Histories::send_errors() {
   }
 }
 
-void Histories::send_outages(const io::OutageTable& outages) {
-  ranking::MassOnsets onsets_here;
+void Histories::send_outages(const OutageTables& tables) {
+  const io::OutageTable& outages = tables.outages;
+  ranking::MassOnsets onsets_here(tables.facts.nodes);
   absl::flat_hash_map<std::string, Address> addresses;
   scan_in_rounds(
       comm_, marks_, outages, outages.rows_before(now_), [&](const nodes::Outage& outage) {
@@ -190,9 +193,8 @@ void Histories::send_outages(const io::OutageTable& outages) {
           onsets_here.add({outage.mass_failure, stable_hash(outage.node), outage.start});
         }
         if (outage.node.empty()) return;
-        log_tells_returns_ = log_tells_returns_ || outage.told_end() < now_;
         const ranking::Downtime downtime = ranking::as_known_at(outage, now_);
-        const auto cause = std::ranges::lower_bound(channels_.causes, outage.category);
+        const auto cause = std::ranges::lower_bound(channels_.causes, outage.first_category);
         Address& address = addresses[outage.node];
         if (address.owner < 0) address = marks_.address(outage.node);
         marks_.send(address,
@@ -201,7 +203,6 @@ void Histories::send_outages(const io::OutageTable& outages) {
                      outage.is_failure() ? Mark::What::kFailure : Mark::What::kOtherDowntime,
                      downtime.service});
       });
-  log_tells_returns_ = comm_.any(log_tells_returns_);
   for (const auto& members : comm_.all_gather(onsets_here.members())) {
     for (const ranking::MassOnsets::Member& member : members) onsets_.add(member);
   }
@@ -269,7 +270,7 @@ void Histories::for_each(Errors errors, absl::FunctionRef<void(const History&)> 
                                      mark.detail, mark.service});
       }
     }
-    history.settle(log_tells_returns_);
+    history.settle();
     visit(history);
   });
 }

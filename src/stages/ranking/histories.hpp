@@ -17,7 +17,7 @@ class Histories {
   enum class Errors { kAll, kFirstTimeOnly };
 
   // Collective. `victims` is null for a store with no jobs.
-  Histories(Context& context, const io::Timeline& timeline, const io::OutageTable& outages,
+  Histories(Context& context, const io::Timeline& timeline, const OutageTables& outages,
             const io::VictimTable* victims, Micros now);
 
   const ranking::Channels& channels() const { return channels_; }
@@ -29,7 +29,7 @@ class Histories {
  private:
   void send_inventory();
   void send_errors();
-  void send_outages(const io::OutageTable& outages);
+  void send_outages(const OutageTables& tables);
   void send_victims(const io::VictimTable& victims);
   void find_places();
 
@@ -39,7 +39,6 @@ class Histories {
   ranking::Channels channels_;
   MarkStore marks_;
   ranking::MassOnsets onsets_;
-  bool log_tells_returns_ = false;
   // For each of this rank's nodes and each level.
   std::vector<ranking::NodePlace> places_;
 };

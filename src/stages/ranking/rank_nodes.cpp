@@ -79,9 +79,9 @@ RepairList rank_nodes(Context& context, const std::filesystem::path& store,
   mpi::Communicator& comm = context.comm;
   const LockedStore locked(context, store);
   const io::Timeline& timeline = locked.timeline();
-  ranking::Calendar calendar = calendar_for(context, timeline.period(), options);
-  const io::OutageTable outages = find_outage_tables(context, timeline).outages;
-  if (options.needs_outages && outages.size() == 0) {
+  const OutageTables outages = find_outage_tables(context, timeline);
+  ranking::Calendar calendar = calendar_for(context, outages.observation.period, options);
+  if (options.needs_outages && outages.outages.size() == 0) {
     throw TooLittleData("no nodes are ranked, since the log has no outage");
   }
   const std::optional<VictimTables> joined = find_victim_tables(context, timeline);

@@ -91,12 +91,14 @@ Json detail_figures(LogPage& page, const NodeMap& map, const OutageDetails& deta
     Json row{{"node", index_of(outage.node)},
              {"start", in_seconds(outage.start)},
              {"category", writer.id_of(page.names.category(outage.category))}};
-    if (outage.end != kNever) row["length"] = in_seconds(outage.length());
+    if (outage.has_length()) row["length"] = in_seconds(outage.length);
+    if (outage.end != kNever) row["end"] = in_seconds(outage.end);
     if (outage.awaits_return) row["awaits_return"] = true;
     if (!outage.is_own()) row["mass"] = outage.mass_failure;
     if (detailed->victims > 0) row["victims"] = {detailed->victims, detailed->node_seconds_lost};
     if (!writer.is_full()) {
-      row["text"] = writer.id_of(Phrase(outage.message, page.names.type(outage.type)));
+      row["text"] = writer.id_of(Phrase(outage.reason.empty() ? outage.message : outage.reason,
+                                        page.names.type(outage.type)));
       row["records"] = writer.records(detailed->records, outage.start);
     }
     outages.push_back(std::move(row));

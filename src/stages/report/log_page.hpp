@@ -26,12 +26,13 @@ struct ReportPeriod {
   // As `outages` is asked for it. With neither, it is the whole log.
   std::optional<Micros> since;
   std::optional<Micros> until;
-  // The part of that which the log covers.
+  // The log's whole period, and the part of it that was asked for.
+  Period log;
   Period covered;
   // Of the period before, whether or not the log reaches back so far.
   Micros start_before = 0;
 
-  bool is_whole_log(const io::Timeline& timeline) const { return covered == timeline.period(); }
+  bool is_whole_log() const { return covered == log; }
 };
 
 struct PeriodSummaries {
@@ -39,8 +40,6 @@ struct PeriodSummaries {
   // Nothing if the log begins with the period.
   std::optional<OutageSummary> before;
   OutageSummary whole_log;
-
-  bool knows_availability(const OutageSummary& of) const;
 };
 
 // Collective. The first screen, the map of nodes, and the outages behind them.
@@ -49,7 +48,7 @@ io::Verdict describe_period(Context& context, LogPage& page, WrittenReport& writ
 // Collective. Incidents and their prediction.
 io::Verdict describe_log(Context& context, LogPage& page, Json& figures);
 
-void judge_period(const LogPage& page, const ReportPeriod& period, const PeriodSummaries& summaries,
+void judge_period(LogPage& page, const ReportPeriod& period, const PeriodSummaries& summaries,
                   io::Verdict& verdict);
 
 // Of the list's first nodes, with names and reasons as the page shows them.

@@ -32,8 +32,8 @@ void mark_outage(MapView& view, std::size_t row, const nodes::Outage& outage) {
   if (outage.is_failure() && view.span.contains(outage.start)) {
     ++cell(view.bins.index_of(outage.start), outage.is_own() ? MapView::kOwn : MapView::kMass);
   }
-  const Micros first = std::max(outage.start, view.span.first);
-  const Micros last = std::min(outage.start + outage.length() - 1, view.span.last);
+  const Micros first = std::max(outage.down_from, view.span.first);
+  const Micros last = std::min(outage.down_until - 1, view.span.last);
   if (last < first) return;
   const MapView::Layer layer = outage.is_failure() ? MapView::kDown : MapView::kPlanned;
   ++cell(view.bins.index_of(first), layer);

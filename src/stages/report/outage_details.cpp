@@ -29,7 +29,7 @@ bool is_later(const Outage& one, const Outage& other) {
 }
 
 bool is_longer(const Outage& one, const Outage& other) {
-  return one.length() != other.length() ? one.length() > other.length() : is_later(one, other);
+  return one.length != other.length ? one.length > other.length : is_later(one, other);
 }
 
 // Keeps the longest outages, and the latest of each node that the page points to.
@@ -108,7 +108,7 @@ void count_totals(mpi::Communicator& comm, const io::OutageTable& outages,
     const auto found = details.nodes.find(outage.node);
     if (found == details.nodes.end() || !outage.is_failure()) return;
     ++(outage.is_own() ? found->second.own_outages : found->second.in_mass_failures);
-    found->second.down_seconds += outage.length() / kSecond;
+    found->second.down_seconds += outage.length / kSecond;
   });
   const auto count_victim = [&](const nodes::Victim& victim) {
     const auto node = details.nodes.find(victim.node);

@@ -13,10 +13,9 @@ constexpr Micros kUsualPeriod = 30 * kDay;
 constexpr std::size_t kMostOutageCauses = 12;
 constexpr std::size_t kMostOutageMonths = 36;
 
-ReportPeriod choose_period(const LogPage& page) {
+ReportPeriod choose_period(const LogPage& page, Period log) {
   const ReportOptions& options = page.options;
-  const Period log = page.timeline.period();
-  ReportPeriod period{options.since, options.until, log};
+  ReportPeriod period{options.since, options.until, log, log};
   if (options.until) period.covered.last = std::min(log.last, *options.until - 1);
   const Micros end = (floor_divide(period.covered.last - 1, kMinute) + 1) * kMinute;
   // A shorter log is better shown whole than beside a part of the period before.
@@ -56,8 +55,8 @@ NodeResults find_node_results(Context& context, const io::Timeline& timeline) {
     if (!results.has_outages) context.notice(shortage.what());
     results.lack = results.has_outages
                        ? Phrase(as_sentence(shortage.what()), "This log allows no repair list.")
-                       : "An earlier release read this log, and kept no ends, boots or returns to "
-                         "service. Ingest it again with --force.";
+                       : "An earlier release read this log, and kept too little of it. Ingest it "
+                         "again with --force.";
   }
   return results;
 }
@@ -70,17 +69,17 @@ PeriodSummaries summarise_periods(Context& context, const LogPage& page,
   };
   PeriodSummaries summaries{summarise(period.since, period.until, "category"), std::nullopt,
                             summarise(std::nullopt, std::nullopt, "month")};
-  if (period.covered.first > page.timeline.period().first) {
+  if (period.covered.first > period.log.first) {
     summaries.before = summarise(period.start_before, period.covered.first, "");
   }
   return summaries;
 }
 
-PeriodFigures figures_for(const OutageSummary& summary, const PeriodSummaries& all) {
-  return {summary, summary.since, summary.until, all.knows_availability(summary)};
+PeriodFigures figures_for(const OutageSummary& summary) {
+  return {summary, summary.since, summary.until, summary.availability.has_value()};
 }
 
-Json group_figures(std::span<const Labelled<GroupName, nodes::OutageFigures>> groups,
+Json group_figures(std::span<const Labelled<OutageGroup, nodes::OutageFigures>> groups,
                    const Naming& naming) {
   Json rows = io::to_json(groups);
   name_column(rows, "name", naming);
@@ -89,9 +88,9 @@ Json group_figures(std::span<const Labelled<GroupName, nodes::OutageFigures>> gr
 
 void add_summaries(const PeriodSummaries& summaries, PageNames& names, WrittenReport& written,
                    Json& figures) {
-  written.period = figures_for(summaries.period, summaries);
-  if (summaries.before) written.period_before = figures_for(*summaries.before, summaries);
-  written.whole_log = figures_for(summaries.whole_log, summaries);
+  written.period = figures_for(summaries.period);
+  if (summaries.before) written.period_before = figures_for(*summaries.before);
+  written.whole_log = figures_for(summaries.whole_log);
   auto causes = *summaries.period.groups;
   std::erase_if(causes, [](const auto& of) { return of.outages == 0 && of.down_hours == 0; });
   const std::span months(*summaries.whole_log.groups);
@@ -112,7 +111,6 @@ io::Verdict describe_period(Context& context, LogPage& page, WrittenReport& writ
                             Json& figures) {
   const io::Timeline& timeline = page.timeline;
   const bool is_root = context.comm.is_root();
-  const ReportPeriod period = choose_period(page);
   const std::optional<std::size_t> level = choose_level(timeline, page.options.by);
   const NodeResults results = find_node_results(context, timeline);
   io::Verdict verdict{"period", "System failure report", "", "", timeline.simulated(), {}};
@@ -123,8 +121,9 @@ io::Verdict describe_period(Context& context, LogPage& page, WrittenReport& writ
     return verdict;
   }
 
-  const PeriodSummaries summaries = summarise_periods(context, page, period);
   const OutageTables tables = find_outage_tables(context, timeline);
+  const ReportPeriod period = choose_period(page, tables.observation.period);
+  const PeriodSummaries summaries = summarise_periods(context, page, period);
   const std::optional<VictimTables> join = find_victim_tables(context, timeline);
   const StageTimer timer(context, "report");
   std::vector<std::string> listed;
@@ -141,12 +140,12 @@ io::Verdict describe_period(Context& context, LogPage& page, WrittenReport& writ
       }
     }
   }
-  if (period.covered.first > timeline.period().first) {
+  if (period.covered.first > period.log.first) {
     figures["new_types"] = describe_new_types(context, page, period);
     if (is_root) written.new_types = figures["new_types"]["count"].get<std::uint64_t>();
   }
   std::vector<Period> spans{period.covered};
-  if (!period.is_whole_log(timeline)) spans.push_back(timeline.period());
+  if (!period.is_whole_log()) spans.push_back(period.log);
   const NodeMap map = map_nodes(context, page, tables, level, spans);
   const OutageDetails details =
       find_details(context, page, tables.outages, join ? &join->victims : nullptr, map, listed);

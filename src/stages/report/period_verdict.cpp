@@ -76,27 +76,28 @@ std::optional<Standing> trend(const Sample& now, const Sample& before) {
   return standing == Standing::kAboutTheSame && is_far ? std::nullopt : std::optional(standing);
 }
 
-bool has_jobs_in(const OutageSummary& summary) {
-  return summary.jobs && !summary.jobs->by_size.empty();
+bool is_unobserved(const OutageSummary& summary) {
+  return summary.observed_hours == 0 && summary.outages == 0 && length_of(summary) > 0;
 }
 
 class PeriodJudge {
  public:
-  PeriodJudge(const LogPage& page, const ReportPeriod& period, const PeriodSummaries& summaries)
+  PeriodJudge(LogPage& page, const ReportPeriod& period, const PeriodSummaries& summaries)
       : page_(page), period_(period), all_(summaries), now_(summaries.period) {
     if (now_.jobs) submitted_ = io::JobStore(page.options.store).info().submitted;
   }
 
   Phrase headline() const {
+    if (is_unobserved(now_)) return "The log has a gap for the whole period";
     const Phrase outages = now_.outages == 0 ? "no outage" : say_count(now_.outages, "outage");
     Phrase text = say("There {} {}", now_.outages > 1 ? Phrase("were") : "was", outages);
-    if (all_.knows_availability(now_)) {
-      text =
-          say("Availability was {}{:.3f}%, with {}",
-              only_if(now_.outages_without_end > 0, "at most "), 100 * *now_.availability, outages);
+    if (now_.availability) {
+      text = say("Availability was {}{:.3f}%, with {}",
+                 only_if(now_.outages_without_length > 0, "at most "), 100 * *now_.availability,
+                 outages);
     }
-    if (now_.victims.value_or(0) > 0)
-      return text + " and " + say_count(*now_.victims, "job") + " killed";
+    if (now_.knows_victims() && **now_.victims > 0)
+      return text + " and " + say_count(**now_.victims, "job") + " killed";
     if (2 * now_.outages_in_mass_failures > now_.outages) {
       return text + ", mostly in " + say_count(now_.mass_failures, "mass failure");
     }
@@ -105,9 +106,8 @@ class PeriodJudge {
 
   Phrase source() const {
     const bool is_usual = period_.since && !page_.options.since && !page_.options.until;
-    const Phrase name = period_.is_whole_log(page_.timeline)
-                            ? "The whole log, "
-                            : only_if(is_usual, "The log's last 30 days, ");
+    const Phrase name =
+        period_.is_whole_log() ? "The whole log, " : only_if(is_usual, "The log's last 30 days, ");
     return say(
         "{}{} ({}). {}", name, span(now_), page_.zone.name(),
         all_.before ? "Before: " + span(*all_.before) + "." : "The log holds no period before.");
@@ -116,7 +116,7 @@ class PeriodJudge {
   // Where the log lacks ends or the store lacks jobs, what is known takes their place.
   std::vector<io::Answer> answers() const {
     using Of = const OutageSummary&;
-    const bool has_ends = all_.knows_availability(all_.whole_log);
+    const bool has_ends = all_.whole_log.availability.has_value();
     bool is_fair = all_.before && is_watched(now_) && is_watched(*all_.before);
     std::vector<io::Answer> all;
     const auto add = [&](const Phrase& name, const std::function<Reading(Of)>& read) {
@@ -127,7 +127,7 @@ class PeriodJudge {
     if (has_ends) add("Median time to repair", time_to_repair);
     if (has_ends && !now_.victims) {
       add("Node-hours down", [&](Of of) {
-        if (!all_.knows_availability(of)) return Reading{"Not known"};
+        if (!of.availability) return Reading{"Not known"};
         return Reading{tenths(of.down_hours), availability(of).sample};
       });
     }
@@ -141,10 +141,10 @@ class PeriodJudge {
     if (!now_.victims) return all;
     is_fair = is_fair && has_all_jobs(now_) && has_all_jobs(*all_.before);
     add("Jobs killed",
-        [](Of of) { return has_jobs_in(of) ? count(of, *of.victims) : Reading{"No jobs"}; });
+        [](Of of) { return of.knows_victims() ? count(of, **of.victims) : Reading{"No jobs"}; });
     add("Node-hours lost", [](Of of) {
-      if (!has_jobs_in(of)) return Reading{"No jobs"};
-      return hours(of, *of.node_hours_lost, *of.victims);
+      if (!of.knows_victims()) return Reading{"No jobs"};
+      return hours(of, **of.node_hours_lost, **of.victims);
     });
     return all;
   }
@@ -154,17 +154,23 @@ class PeriodJudge {
     const auto add = [&](bool applies, const Phrase& text) {
       if (applies) said.push_back(text);
     };
-    const bool is_known = all_.knows_availability(now_);
-    add(!is_known,
+    const bool is_known = now_.availability.has_value();
+    add(!is_known && !is_unobserved(now_),
         "Availability and time to repair are not known, since the log does not tell when "
         "nodes came back.");
-    add(is_known && now_.outages_without_end > 0,
+    add(is_known && now_.outages_without_length > 0,
         say("The log gives no end for {}, so the downtime may be longer.",
-            say_count(now_.outages_without_end, "outage")));
+            say_count(now_.outages_without_length, "outage")));
     add(is_known, now_.has_inventory
                       ? say("The inventory has {}.", say_count(now_.nodes, "node"))
                       : say("Availability is of the {} in the log; --nodes adds the rest.",
                             say_count(now_.nodes, "node")));
+    add(now_.still_down > 0,
+        say("The log ends with {} still down.", say_count(now_.still_down, "node")));
+    if (const auto& most = now_.most_downtime) {
+      said.push_back(say("{:.0f}% of the downtime was on {} alone.",
+                         100 * most->down_hours / now_.down_hours, page_.names.node(most->node)));
+    }
     add(now_.mass_failures > 0, say("{} of the outages lay in {}.", now_.outages_in_mass_failures,
                                     say_count(now_.mass_failures, "mass failure")));
     const double apart = now_.planned_hours + now_.excluded_hours;
@@ -179,8 +185,9 @@ class PeriodJudge {
     add(!now_.jobs,
         "To count the jobs killed and node-hours lost, add jobs that name their nodes (--jobs).");
     if (!now_.jobs) return said;
-    add(*now_.victims > 0 && *now_.victims_by_chance > 0,
-        say("By chance, {} jobs would have ended near a failure.", about(*now_.victims_by_chance)));
+    const double by_chance = now_.victims_by_chance->value_or(0);
+    add(now_.victims->value_or(0) > 0 && by_chance > 0,
+        say("By chance, {} jobs would have ended near a failure.", about(by_chance)));
     add(!has_all_jobs(now_) || (all_.before && !has_all_jobs(*all_.before)),
         say("The store has only the jobs of {}.", page_.zone.dates(submitted_)));
     add(now_.jobs->clock_offset_hours.has_value(),
@@ -210,17 +217,20 @@ class PeriodJudge {
   }
 
   Reading availability(const OutageSummary& of) const {
-    if (!all_.knows_availability(of)) return {"Not known"};
+    if (!of.availability) return {"Not known"};
     Reading reading{
-        say("{}{:.3f}%", only_if(of.outages_without_end > 0, "≤ "), 100 * *of.availability)};
-    if (2 * of.outages_without_end <= of.outages) {
+        say("{}{:.3f}%", only_if(of.outages_without_length > 0, "≤ "), 100 * *of.availability)};
+    if (2 * of.outages_without_length <= of.outages) {
       reading.sample = Sample{1 - *of.availability, of.outages, seconds_of(of)};
     }
     return reading;
   }
 
   io::Answer compare(const Phrase& name, bool is_fair,
-                     const std::function<Reading(const OutageSummary&)>& read) const {
+                     const std::function<Reading(const OutageSummary&)>& figure) const {
+    const auto read = [&](const OutageSummary& of) {
+      return is_unobserved(of) ? Reading{"Not known"} : figure(of);
+    };
     const Reading now = read(now_);
     io::Answer answer{name, now.text, ""};
     if (all_.before) {
@@ -231,13 +241,13 @@ class PeriodJudge {
             now.text == before.text ? Standing::kAboutTheSame : trend(*now.sample, *before.sample);
       }
     }
-    if (!period_.is_whole_log(page_.timeline)) {
+    if (!period_.is_whole_log()) {
       answer.explanation += "Whole log: " + read(all_.whole_log).text;
     }
     return answer;
   }
 
-  const LogPage& page_;
+  LogPage& page_;
   const ReportPeriod& period_;
   const PeriodSummaries& all_;
   const OutageSummary& now_;
@@ -246,14 +256,7 @@ class PeriodJudge {
 
 }  // namespace
 
-bool PeriodSummaries::knows_availability(const OutageSummary& of) const {
-  const auto lacks_ends = [](const OutageSummary& in) {
-    return in.outages > 0 && in.outages_without_end == in.outages && in.down_hours == 0;
-  };
-  return of.availability && !lacks_ends(of) && !lacks_ends(whole_log);
-}
-
-void judge_period(const LogPage& page, const ReportPeriod& period, const PeriodSummaries& summaries,
+void judge_period(LogPage& page, const ReportPeriod& period, const PeriodSummaries& summaries,
                   io::Verdict& verdict) {
   const PeriodJudge judge(page, period, summaries);
   verdict.headline = judge.headline();

@@ -35,7 +35,7 @@ struct ReportOptions {
 struct PeriodFigures : nodes::OutageFigures {
   Timestamp since;
   Timestamp until;
-  // False where outages have no ends, so that `availability` says nothing.
+  // False where `availability` is null.
   bool availability_known = false;
   RASMINE_MORE_FIELDS(nodes::OutageFigures, since, until, availability_known)
 };

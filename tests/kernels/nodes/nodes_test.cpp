@@ -8,6 +8,8 @@
 #include "kernels/nodes/mass_failures.hpp"
 #include "kernels/nodes/node_history.hpp"
 #include "kernels/nodes/notice_filter.hpp"
+#include "kernels/nodes/observation.hpp"
+#include "kernels/nodes/slurm_messages.hpp"
 
 namespace rasmine::nodes {
 namespace {
@@ -102,7 +104,7 @@ TEST(MassFailures, AreTheSameWhenSharesAreCondensedFirst) {
     std::ranges::copy(condense_bursts(share), std::back_inserter(all));
   }
   EXPECT_GT(expected.size(), 50U);
-  EXPECT_EQ(find_mass_failures(all), expected);
+  EXPECT_EQ(find_mass_failures(all, 1000), expected);
 }
 
 TEST(NoticeFilter, AgreesWithHindsightOnTheUsualCoursesOfAFailure) {
@@ -120,34 +122,69 @@ TEST(NoticeFilter, AgreesWithHindsightOnTheUsualCoursesOfAFailure) {
        {95, Signal::kReturn}},
       {{0, kCrash}, {4, Signal::kBoot}, {5, Signal::kRebooted}, {300, Signal::kReturn}},
       {{0, kCrash}, {4, Signal::kBoot}, {30, Signal::kDown}, {40, Signal::kReturn}},
-      {{0, Signal::kPlanned}, {100, Signal::kRebooted}, {120, Signal::kReturn}},
+      {{0, Signal::kSetDown}, {100, Signal::kRebooted}, {120, Signal::kReturn}},
       {{0, Signal::kDrain}, {100, Signal::kDown}, {120, Signal::kReturn}},
+      {{0, Signal::kDrain}, {100, Signal::kKill}, {100, Signal::kDown}, {120, Signal::kReturn}},
       {{0, Signal::kReturn}},
       {{0, kCrash}}};
   std::mt19937 random(3);
-  std::vector<NodeRecord> records{{.signal = Signal::kReturn}};
+  std::vector<NodeRecord> records{{.change = Change::kResume}};
+  std::vector<Signal> signals{Signal::kReturn};
   for (Micros day = 1; day < 500; ++day) {
     Micros order = 0;
     for (const auto [minutes, signal] : courses[random() % courses.size()]) {
+      const bool fatal = signal == kCrash || is_schedulers_verdict(signal);
+      signals.push_back(signal);
       records.push_back({.time = day * kDay + minutes * kMinute + order++,
-                         .last_alive = day * kDay - 1,
-                         .signal = signal,
-                         .fatal = signal == kCrash || is_schedulers_verdict(signal)});
+                         .change = read_statement(signal, {"", "", fatal}, "").change,
+                         .fatal = fatal,
+                         .last_alive = day * kDay - 1});
     }
   }
   std::vector<bool> by_hindsight(records.size());
   for (const Downtime& downtime : find_downtimes(records, 300 * kSecond)) {
     for (std::size_t i = downtime.begin; i < downtime.end; ++i) {
-      by_hindsight[i] = is_notice(records, downtime, i);
+      by_hindsight[i] = is_notice(records[i], downtime);
     }
   }
   EXPECT_GT(std::ranges::count(by_hindsight, true), 200);
   NoticeFilter filter;
   for (std::size_t i = 0; i < records.size(); ++i) {
     const NodeRecord& record = records[i];
-    ASSERT_EQ(filter.is_notice("cn01", record.time, record.fatal, record.signal), by_hindsight[i])
+    ASSERT_EQ(filter.is_notice("cn01", record.time, record.fatal, signals[i]), by_hindsight[i])
         << format_time(record.time);
   }
+}
+
+TEST(Observation, AgreesWithCountingEachMoment) {
+  std::mt19937 random(4);
+  for (int trial = 0; trial < 200; ++trial) {
+    Observation observed{{10, 90}, {}};
+    for (Micros at = 10 + random() % 30; at < 75; at = observed.gaps.back().last + random() % 30) {
+      observed.gaps.push_back({at, at + 1 + static_cast<Micros>(random() % 15)});
+    }
+    const Micros from = random() % 100;
+    const Micros to = random() % 100;
+    Micros length = 0;
+    for (Micros at = from; at < to; ++at) {
+      const auto covers = [at](Period gap) { return gap.first <= at && at < gap.last; };
+      const auto hides = [at](Period gap) { return gap.first < at && at < gap.last; };
+      length += at >= 10 && at < 90 && std::ranges::none_of(observed.gaps, covers) ? 1 : 0;
+      ASSERT_EQ(observed.holds(at),
+                at >= 10 && at <= 90 && std::ranges::none_of(observed.gaps, hides));
+    }
+    EXPECT_EQ(observed.length_within(from, to), length);
+  }
+}
+
+TEST(Observation, TakesAMissingDayForAGapButNoWeekend) {
+  std::vector<Incident> weeks;
+  for (Micros day = 0; day < 70; day += 7) weeks.push_back({day * kDay, (day + 5) * kDay, 9000});
+  EXPECT_TRUE(find_gaps(weeks).empty());
+  weeks.erase(weeks.begin() + 3);
+  EXPECT_EQ(find_gaps(weeks), (std::vector<Period>{{19 * kDay, 28 * kDay}}));
+  const std::vector<Incident> daily{{0, 9 * kDay, 9000}, {11 * kDay, 20 * kDay, 9000}};
+  EXPECT_EQ(find_gaps(daily), (std::vector<Period>{{9 * kDay, 11 * kDay}}));
 }
 
 }  // namespace

@@ -39,7 +39,7 @@ class Details {
   }
 
   outageTable(outages, { withNodes = true } = {}) {
-    const length = (value, outage) => (value >= 0 ? duration(value) : outage.awaits_return ? "no return" : MISSING);
+    const length = (value, outage) => (value >= 0 ? `${duration(value)}${outage.awaits_return ? ", still down" : ""}` : MISSING);
     return table([
       { name: "Start", value: (outage) => secondOf(outage.start), format: (text, outage) => opens(text, () => this.showOutage(outage)) },
       withNodes && { name: "Node", value: (outage) => outage.node.name, format: (name) => this.nodeLink(name) },
@@ -64,8 +64,8 @@ class Details {
   }
 
   showOutage(outage) {
-    const { node, start, length, mass } = outage;
-    const ending = length !== undefined ? `It was back at ${minuteOf(start + length)}, after ${duration(length)}.`
+    const { node, start, end, length, mass } = outage;
+    const ending = end !== undefined ? `It was back at ${minuteOf(end)}, after ${duration(length)}.`
       : outage.awaits_return ? "The log shows no return to service." : "The log does not tell for how long.";
     showDialog(`Outage of ${node.name}`,
       html("p", {}, this.nodeLink(node.name), " ", sentences(`failed at ${secondOf(start)} ${ZONE} (${outage.category})${mass ? ", in a mass failure" : ""}.`, ending,

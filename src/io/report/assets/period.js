@@ -92,20 +92,22 @@ function outageSection(period, details) {
 function costSection({ causes, cause_count: allCauses, months, month_count: allMonths, whole_log: all }) {
   const hasEnds = all.availability_known, hasJobs = all.victims !== undefined;
   const availability = (share, row) =>
-    (isNumber(share) && (row.down_hours > 0 || row.outages_without_end === 0) ? `${row.outages_without_end > 0 ? "≤ " : ""}${(100 * share).toFixed(3)}%` : MISSING);
+    (isNumber(share) ? `${row.outages_without_length > 0 ? "≤ " : ""}${(100 * share).toFixed(3)}%` : row.observed_hours === 0 ? "not observed" : MISSING);
+  const ifKnown = (format) => (value) => (isNumber(value) ? format(value) : MISSING);
+  const ifObserved = (format) => (value, row) => (row.observed_hours === 0 && row.outages === 0 ? MISSING : format(value, row));
   const tableOf = (name, rows, ...more) => table([
     textColumn(name, (row) => row.name, "prose"),
-    numberColumn("Outages", (row) => row.outages),
-    hasEnds && numberColumn("Node-hours down", (row) => row.down_hours, (hours, row) => (hours === 0 && row.outages_without_end > 0 ? "not known" : tenths(hours))),
+    numberColumn("Outages", (row) => row.outages, ifObserved(count)),
+    hasEnds && numberColumn("Node-hours down", (row) => row.down_hours, ifObserved((hours, row) => (hours === 0 && row.outages_without_length > 0 ? "not known" : tenths(hours)))),
     hasEnds && numberColumn("Median repair", (row) => row.median_hours_to_repair, hoursInWords),
     ...more,
-    hasJobs && numberColumn("Jobs killed", (row) => row.victims),
-    hasJobs && numberColumn("By chance", (row) => row.victims_by_chance, rounded),
-    hasJobs && numberColumn("Node-hours lost", (row) => row.node_hours_lost, tenths),
+    hasJobs && numberColumn("Jobs killed", (row) => row.victims, ifKnown(count)),
+    hasJobs && numberColumn("By chance", (row) => row.victims_by_chance, ifKnown(rounded)),
+    hasJobs && numberColumn("Node-hours lost", (row) => row.node_hours_lost, ifKnown(tenths)),
   ].filter(Boolean), rows);
   return section("Causes and months", "",
     causes.length > 0 && figure("The period by cause",
-      sentences("The cause is the category of the first fatal record.", hasJobs && "“By chance” is how many jobs would have ended near these failures anyway.", firstOf(causes.length, allCauses, "costliest")), tableOf("Cause", causes), "wide"),
+      sentences("The cause is the category of the first record or reason that tells what broke.", hasJobs && "“By chance” is how many jobs would have ended near these failures anyway.", firstOf(causes.length, allCauses, "costliest")), tableOf("Cause", causes), "wide"),
     months.length > 1 && figure("The log by month",
       sentences("Months are in UTC. An outage counts where it began, and its hours where they fell.", firstOf(months.length, allMonths, "last")),
       tableOf("Month", [...months].reverse(), hasEnds && numberColumn("Availability", (row) => row.availability, availability)), "wide long"));

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/base/time.hpp"
+
+namespace rasmine::nodes {
+
+// An outage with no known end takes in the fatal records that each follow within this.
+inline constexpr Micros kOutageGap = kHour;
+// A crash prints for a while after its fatal line, and a boot before the line that names it.
+inline constexpr Micros kLastWords = kMinute;
+// An administrator's DOWN is logged just after the jobs that it kills.
+inline constexpr Micros kKillsBeforeAction = 5 * kSecond;
+// The accounting and the log may differ by this much about one moment.
+inline constexpr Micros kClockSlack = 2 * kMinute;
+
+// What a record does to its node, whichever source it is from. Records of one time take effect in
+// this order.
+enum class Change : std::uint8_t {
+  kNone,
+  kReason,
+  kReserved,
+  // The fatal records that follow report what ended the previous boot.
+  kPreviousBoot,
+  // A fatal record of the node's own.
+  kFault,
+  // The scheduler set it DOWN because it stopped answering, or because it had rebooted by itself.
+  kDown,
+  kRebooted,
+  kKill,
+  // The controller found it DOWN when it started.
+  kFoundDown,
+  kSetDown,
+  kDrained,
+  kRebooting,
+  // These three take effect when the node's last job has ended.
+  kDraining,
+  kRebootQueued,
+  kPoweringOff,
+  kBoot,
+  // The boot just logged is that of a kernel that only saves a crash dump.
+  kCrashKernel,
+  kPoweringOn,
+  kResponding,
+  // DOWN is cleared, but DRAIN stays.
+  kUp,
+  // Both are cleared.
+  kResume,
+};
+
+struct NodeRecord {
+  Micros time = 0;
+  // From a column of the log.
+  Micros end = kNever;
+  Change change = Change::kNone;
+  bool fatal = false;
+  // It is a row of Slurm's event table, which begins only when the node has no jobs left.
+  bool is_row = false;
+  // By its kind or by its reason.
+  bool is_planned = false;
+  // A reason was logged with it.
+  bool has_reason = false;
+
+  // The answers to the questions of node_questions.hpp.
+  Micros last_alive = kLongAgo;
+  Micros last_job_end = kLongAgo;
+  Micros next_job_start = kNever;
+
+  bool is_verdict() const { return fatal && change >= Change::kDown && change <= Change::kKill; }
+  // The scheduler keeps the node out from now on, or from the end of its last job.
+  bool holds() const {
+    return change >= Change::kDown && change <= Change::kPoweringOff && change != Change::kKill;
+  }
+  bool waits_for_jobs() const {
+    return !is_row && change >= Change::kDraining && change <= Change::kPoweringOff;
+  }
+  bool is_drain() const { return change == Change::kDrained || change == Change::kDraining; }
+  bool is_return() const { return change >= Change::kUp; }
+};
+
+// A run can hide a silence of `run_gap`, so a boot this soon needs no silence before it.
+constexpr bool is_quick_reboot(Micros failed, Micros boot, Micros run_gap) {
+  return boot - failed <= 2 * kLastWords + run_gap;
+}
+
+}  // namespace rasmine::nodes

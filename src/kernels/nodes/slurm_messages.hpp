@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "kernels/nodes/node_record.hpp"
+#include "kernels/records/record.hpp"
+
+// What Slurm's lines and rows mean, in the wordings of its source from 22.05 on. The profiles only
+// choose the records to keep, so the records of an older store get today's meaning too.
+namespace rasmine::nodes {
+
+// Its views are into the message, or are constants.
+struct Statement {
+  Change change = Change::kNone;
+  std::string_view reason{};
+  // The host list that it is about, where the record's location may be another.
+  std::string_view nodes{};
+  bool is_row = false;
+  // Whatever its reason.
+  bool is_planned = false;
+};
+
+Statement read_statement(Signal signal, const EventType& type, std::string_view message);
+
+// Whether records of this type would have a signal today, though an older store gave them none.
+bool may_tell_of_state(const EventType& type);
+// Whether an older store lacks what such records said: their ends, or that they were fatal.
+bool was_misread(const EventType& type);
+
+// Slurm drained the node for the way in which a job ended, so the drain did not end that job.
+bool is_caused_by_job(std::string_view reason);
+
+// A reservation as it is from this line on. One that is deleted has only its name.
+struct ReservationLine {
+  std::string_view name;
+  std::string_view nodes{};
+  // In local time.
+  std::string_view start{};
+  std::string_view end{};
+};
+std::optional<ReservationLine> read_reservation(std::string_view message);
+
+enum class JobLine : std::uint8_t { kOther, kStart, kEnd };
+JobLine job_line_of(const EventType& type);
+// The host list in the line of a job's start, or nothing.
+std::string_view nodes_of_job_start(std::string_view message);
+
+}  // namespace rasmine::nodes

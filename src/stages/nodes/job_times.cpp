@@ -1,0 +1,150 @@
+#include "stages/nodes/job_times.hpp"
+
+#include "kernels/base/hash.hpp"
+#include "kernels/nodes/host_list.hpp"
+#include "kernels/nodes/slurm_messages.hpp"
+#include "mpi/partition.hpp"
+#include "stages/spilling_sorter.hpp"
+
+namespace rasmine::stages {
+namespace {
+
+// A job's start on one node, or its end, which names no node.
+struct JobMoment {
+  std::uint64_t job_hash = 0;
+  Micros time = 0;
+  std::uint64_t node_hash = 0;
+  bool is_start = false;
+  RASMINE_FIELDS(job_hash, time, node_hash, is_start)
+};
+
+struct ByJob {
+  using Item = JobMoment;
+  using Key = std::uint64_t;
+
+  static Key key_of(const JobMoment& moment) { return moment.job_hash; }
+  static bool is_before(const JobMoment& moment, Key key) { return moment.job_hash < key; }
+  static bool is_before(Key first, Key second) { return first < second; }
+  static std::uint64_t memory_of(const JobMoment& moment) { return sizeof moment; }
+  static void sort_and_merge(std::vector<JobMoment>& moments) {
+    std::ranges::sort(moments, {}, [](const JobMoment& moment) {
+      return std::tuple(moment.job_hash, moment.time, !moment.is_start);
+    });
+  }
+};
+
+class JobAnswerer {
+ public:
+  JobAnswerer(Context& context, const io::Timeline& timeline, QuestionBoard& running,
+              QuestionBoard& starting)
+      : context_(context), timeline_(timeline), running_(running), starting_(starting) {}
+
+  void read_accounting(const io::JobStore& jobs) {
+    const mpi::Share share = share_of(jobs.info().jobs);
+    jobs.scan_placements(share.begin, share.end, [&](const io::JobPlacement& job) {
+      if (job.start == kNever) return;
+      // A job with no end ran at least until the accounting was taken.
+      const bool runs = job.end == kNever && jobs::is_active_state(job.state);
+      const Micros end = runs ? jobs.info().last_event : job.end;
+      start_on(job.node_list, job.start, [&](const Host& host) {
+        if (end != kNever) ran(*host.running, {job.start, end});
+      });
+    });
+  }
+
+  void read_log() {
+    std::vector<nodes::JobLine> lines;
+    std::ranges::transform(timeline_.types(), std::back_inserter(lines), nodes::job_line_of);
+    if (std::ranges::count(lines, nodes::JobLine::kStart) == 0) return;
+    SpillingSorter<ByJob> moments(context_.comm, timeline_.paths().store, context_.memory_bytes / 8,
+                                  "jobs");
+    const mpi::Share share = share_of(timeline_.blocks().size());
+    for (std::uint64_t index = share.begin; index < share.end; ++index) {
+      read_block(timeline_.read_block(index, io::BlockText::kAll), lines, moments);
+    }
+    moments.deal();
+    for (std::size_t round = 0; round < moments.rounds(); ++round) {
+      const JobMoment* end = nullptr;
+      const std::vector<JobMoment>& slab = moments.slab(round);
+      for (auto moment = slab.rbegin(); moment != slab.rend(); ++moment) {
+        if (!moment->is_start) {
+          end = &*moment;
+        } else if (end != nullptr && end->job_hash == moment->job_hash) {
+          ran(*running_.find(moment->node_hash), {moment->time, end->time});
+        }
+      }
+    }
+    context_.comm.vote();
+  }
+
+ private:
+  struct Host {
+    std::uint64_t node_hash = 0;
+    QuestionBoard::OfNode* running = nullptr;
+    QuestionBoard::OfNode* starting = nullptr;
+  };
+  static constexpr std::size_t kMostKnownHosts = 1 << 18;
+
+  mpi::Share share_of(std::uint64_t count) const {
+    return mpi::even_share(count, context_.comm.rank(), context_.comm.size());
+  }
+
+  static void ran(QuestionBoard::OfNode& node, Period time) {
+    node.answer(time, [&](Period /*asked*/) { return time.last; });
+  }
+
+  // Calls visit(host) for the nodes whose running jobs are asked for.
+  void start_on(std::string_view node_list, Micros start, const auto& visit) {
+    if (hosts_.size() >= kMostKnownHosts) hosts_.clear();
+    nodes::expand_host_list(node_list, [&](std::string_view name) {
+      auto known = hosts_.find(absl::string_view(name.data(), name.size()));
+      if (known == hosts_.end()) {
+        const std::uint64_t hash = stable_hash(timeline_.hierarchy().node_of(name));
+        known = hosts_.emplace(name, Host{hash, running_.find(hash), starting_.find(hash)}).first;
+      }
+      const Host& host = known->second;
+      if (host.starting != nullptr) {
+        host.starting->answer({start, start}, [&](Period /*asked*/) { return -start; });
+      }
+      if (host.running != nullptr) visit(host);
+    });
+  }
+
+  void read_block(const Block& block, std::span<const nodes::JobLine> lines,
+                  SpillingSorter<ByJob>& moments) {
+    const bool needs_ends = !running_.periods().empty();
+    // A line with a host list is a piece for each host.
+    std::vector<Micros> last_read(block.messages.size(), kLongAgo);
+    for (const Piece& piece : block.pieces) {
+      if (lines[piece.type] == nodes::JobLine::kOther || !piece.starts_run()) continue;
+      if (std::exchange(last_read[piece.message], piece.first) == piece.first) continue;
+      const std::uint64_t job = stable_hash(block.jobs[piece.job]);
+      if (lines[piece.type] == nodes::JobLine::kEnd) {
+        if (needs_ends) moments.add({job, piece.first});
+        continue;
+      }
+      start_on(nodes::nodes_of_job_start(block.messages[piece.message]), piece.first,
+               [&](const Host& host) {
+                 moments.add({job, piece.first, host.node_hash, true});
+               });
+    }
+  }
+
+  Context& context_;
+  const io::Timeline& timeline_;
+  QuestionBoard& running_;
+  QuestionBoard& starting_;
+  absl::flat_hash_map<std::string, Host> hosts_;
+};
+
+}  // namespace
+
+void find_job_times(Context& context, const io::Timeline& timeline, const io::JobStore* accounting,
+                    QuestionBoard& running, QuestionBoard& starting) {
+  if (running.periods().empty() && starting.periods().empty()) return;
+  JobAnswerer answerer(context, timeline, running, starting);
+  if (accounting != nullptr) answerer.read_accounting(*accounting);
+  answerer.read_log();
+}
+
+}  // namespace rasmine::stages

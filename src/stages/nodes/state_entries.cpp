@@ -1,0 +1,212 @@
+#include "stages/nodes/state_entries.hpp"
+
+#include <fmt/core.h>
+
+#include "io/store/state_file.hpp"
+#include "kernels/base/hash.hpp"
+#include "kernels/base/text.hpp"
+#include "kernels/nodes/host_list.hpp"
+#include "kernels/nodes/reservations.hpp"
+#include "kernels/nodes/slurm_messages.hpp"
+#include "kernels/records/time_stamp.hpp"
+#include "kernels/runs/type_key.hpp"
+#include "mpi/serialize.hpp"
+#include "stages/nodes/seen_names.hpp"
+#include "stages/predict/exchange.hpp"
+
+namespace rasmine::stages {
+namespace {
+
+using nodes::Change;
+
+class StateReader {
+ public:
+  StateReader(Context& context, const io::Timeline& timeline, ReasonRules& rules, bool in_full,
+              const std::function<void(NodeEntry&&)>& take)
+      : context_(context), timeline_(timeline), rules_(rules), in_full_(in_full), take_(take) {}
+
+  void read() {
+    std::vector<std::uint64_t> kept(timeline_.types().size());
+    const io::Manifest& manifest = timeline_.manifest();
+    io::for_each_state(timeline_.paths(), manifest, share_of(manifest.state_records()),
+                       [&](const StateRecord& state) {
+                         const std::uint32_t type = timeline_.index_of(state.type);
+                         ++kept[type];
+                         add(state, type, nullptr);
+                       });
+    context_.comm.sum_each(std::span(kept));
+    read_runs_of_older_store(kept);
+    add_reservations();
+  }
+
+ private:
+  mpi::Share share_of(std::uint64_t count) const {
+    return mpi::even_share(count, context_.comm.rank(), context_.comm.size());
+  }
+
+  void read_runs_of_older_store(std::span<const std::uint64_t> kept) {
+    std::vector<bool> is_wanted(kept.size());
+    for (std::size_t index = 0; index < kept.size(); ++index) {
+      const EventType& type = timeline_.types()[index];
+      if (kept[index] >= timeline_.type_counts()[index].records) continue;
+      if (type.category != "scheduler" && type.category != "kernel") continue;
+      is_wanted[index] = nodes::may_tell_of_state(type);
+      if (in_full_ && nodes::was_misread(type)) {
+        const bool is_row = type.name.starts_with("node");
+        ask_to_ingest_again(timeline_,
+                            is_row ? "the ends of power saving" : "the lines of Slurm 25.05",
+                            logs_of_profile(timeline_, is_row ? "sacctmgr" : ""));
+      }
+    }
+    if (std::ranges::count(is_wanted, true) == 0) return;
+    const mpi::Share share = share_of(timeline_.blocks().size());
+    for (std::uint64_t index = share.begin; index < share.end; ++index) {
+      const Block block = timeline_.read_block(index, io::BlockText::kAll);
+      for (const Piece& piece : block.pieces) {
+        if (!is_wanted[piece.type]) continue;
+        add({piece.first, kNever, Signal::kState, type_key(timeline_.types()[piece.type]),
+             std::string(block.locations[piece.location]), std::string(block.jobs[piece.job]),
+             std::string(block.messages[piece.message])},
+            piece.type, &piece);
+      }
+    }
+  }
+
+  // `piece` is null for a record that was kept whole.
+  void add(const StateRecord& state, std::uint32_t type, const Piece* piece) {
+    if (!timeline_.period().contains(state.time)) return;
+    const nodes::Statement said =
+        nodes::read_statement(state.signal, type_from_key(state.type), state.message);
+    if (said.change == Change::kNone && state.signal == Signal::kState) {
+      return note_reservation(state, type, piece);
+    }
+    if (said.change == Change::kReserved && !said.is_planned && !is_maintenance(said.reason))
+      return;
+    NodeEntry entry{.time = state.time,
+                    .end = state.end,
+                    .tag = io::notice_tag(stable_hash(state.location), type),
+                    .type = type,
+                    .span = piece != nullptr ? piece->span : 0,
+                    .change = said.change,
+                    .fatal = is_fatal_key(state.type) || said.change == Change::kKill,
+                    .is_state = piece == nullptr,
+                    .is_row = said.is_row,
+                    .is_planned = said.is_planned,
+                    .message = in_full_ ? abbreviated(state.message, kLongestOutageMessage) : "",
+                    .reason = abbreviated(said.reason, kLongestOutageMessage),
+                    .killed_job = said.change == Change::kKill ? state.job : ""};
+    // The reader of the log has made a record for each host of any other list.
+    const bool names_own = !said.nodes.empty() && said.nodes != state.location &&
+                           (said.change == Change::kFoundDown || !nodes::is_host_list(said.nodes));
+    if (!names_own) return send(state.location, std::move(entry));
+    // This takes the place of the fatal piece that an older store has on the controller's host.
+    if (entry.fatal) {
+      send(state.location, {.time = entry.time, .tag = entry.tag, .type = type, .is_state = true});
+    }
+    nodes::expand_host_list(said.nodes, [&](std::string_view host) { send(host, entry); });
+  }
+
+  void send(std::string_view location, NodeEntry entry) const {
+    entry.node = timeline_.hierarchy().node_of(location);
+    entry.node_hash = stable_hash(entry.node);
+    if (!entry.node.empty()) take_(std::move(entry));
+  }
+
+  bool is_maintenance(std::string_view name) { return rules_.classify(name).is_planned; }
+
+  Micros utc_of(std::string_view local) {
+    const std::optional<TimeStamp> stamp = parse_time_stamp(local);
+    const std::optional<Micros> day = stamp ? stamp->midnight(DateOrder::kUnknown) : std::nullopt;
+    if (!day) return kLongAgo;
+    if (!zone_) zone_ = timeline_.zone();
+    return stamp->utc_offset ? *day + stamp->time - *stamp->utc_offset
+                             : zone_->to_utc(*day + stamp->time);
+  }
+
+  // The log shows no flags, so a reservation is for maintenance if its name says so.
+  void note_reservation(const StateRecord& state, std::uint32_t type, const Piece* piece) {
+    const std::optional<nodes::ReservationLine> line = nodes::read_reservation(state.message);
+    if (!line || !is_maintenance(line->name)) return;
+    lacks_reservations_ = lacks_reservations_ || (piece != nullptr && piece->span > kSecond);
+    reservations_.push_back({std::string(line->name), state.time,
+                             std::string(line->nodes == "(null)" ? "" : line->nodes),
+                             utc_of(line->start), utc_of(line->end), type});
+  }
+
+  void add_reservations() {
+    mpi::Communicator& comm = context_.comm;
+    if (comm.any(lacks_reservations_) && in_full_) {
+      ask_to_ingest_again(timeline_, "every change to a reservation",
+                          logs_of_profile(timeline_, "slurmctld"));
+    }
+    if (!comm.any(!reservations_.empty())) return;
+    const std::vector<nodes::Reservation> all =
+        nodes::reservations_in_effect(flattened(mpi::all_gather_objects(comm, reservations_)));
+    const std::vector<std::string> everywhere =
+        std::ranges::count(all, "ALL", &nodes::Reservation::nodes) == 0 ? std::vector<std::string>()
+                                                                        : own_share_of_nodes();
+    const Period log = timeline_.period();
+    for (std::size_t index = 0; index < all.size(); ++index) {
+      const nodes::Reservation& one = all[index];
+      if (one.start > log.last || one.end <= log.first) continue;
+      const NodeEntry entry{.time = std::max(one.start, log.first),
+                            .end = one.end,
+                            .type = one.type,
+                            .change = Change::kReserved,
+                            .is_state = true,
+                            .is_planned = true,
+                            .message = "reservation " + one.name,
+                            .reason = one.name};
+      const auto reserve = [&](std::string_view host) { send(host, entry); };
+      if (one.nodes == "ALL") {
+        std::ranges::for_each(everywhere, reserve);
+      } else if (std::cmp_equal(index % comm.size(), comm.rank())) {
+        nodes::expand_host_list(one.nodes, reserve);
+      }
+    }
+  }
+
+  std::vector<std::string> own_share_of_nodes() const {
+    const std::vector<std::string>& listed = timeline_.inventory().nodes;
+    if (listed.empty()) return find_seen_nodes(context_, timeline_);
+    return context_.comm.is_root() ? listed : std::vector<std::string>();
+  }
+
+  Context& context_;
+  const io::Timeline& timeline_;
+  ReasonRules& rules_;
+  bool in_full_;
+  const std::function<void(NodeEntry&&)>& take_;
+  std::optional<io::TimeZone> zone_;
+  std::vector<nodes::Reservation> reservations_;
+  // An older store kept only the first of several lines that came within minutes.
+  bool lacks_reservations_ = false;
+};
+
+}  // namespace
+
+void collect_state_entries(Context& context, const io::Timeline& timeline, ReasonRules& rules,
+                           bool in_full, const std::function<void(NodeEntry&&)>& take) {
+  StateReader(context, timeline, rules, in_full, take).read();
+}
+
+std::vector<std::string> logs_of_profile(const io::Timeline& timeline, std::string_view profile) {
+  std::vector<std::string> paths;
+  for (const io::Source& source : timeline.manifest().sources) {
+    if (source.format.profile.ends_with(profile)) paths.push_back(source.path);
+  }
+  std::ranges::sort(paths);
+  // Slurm's lines may be in a syslog too.
+  return paths.empty() && !profile.empty() ? logs_of_profile(timeline, "") : paths;
+}
+
+void ask_to_ingest_again(const io::Timeline& timeline, std::string_view what,
+                         const std::vector<std::string>& logs) {
+  throw TooLittleData(fmt::format(
+      "outages need {}, which an earlier release did not keep when it read {}{}. Ingest all logs "
+      "again with 'rasmine ingest LOG... --store {} --force'",
+      what, logs.at(0), logs.size() > 1 ? " and " + counted(logs.size() - 1, "other log") : "",
+      timeline.paths().store.string()));
+}
+
+}  // namespace rasmine::stages
