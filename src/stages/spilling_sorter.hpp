@@ -35,7 +35,8 @@ class SpillingSorter {
   }
 
   // Collective. Ends the adding.
-  void deal() {
+  void deal(bool settles = true) {
+    settles_ = settles;
     if (comm_.size() == 1 && batches_.empty()) {
       finish_slab();
       loaded_round_ = 0;
@@ -95,7 +96,9 @@ class SpillingSorter {
 
   void finish_slab() {
     Order::sort_and_merge(items_);
-    if constexpr (requires { Order::settle(items_); }) Order::settle(items_);
+    if constexpr (requires { Order::settle(items_); }) {
+      if (settles_) Order::settle(items_);
+    }
   }
 
   // A run's first batch is cut short by a varying amount and has no weight. The first keys of the
@@ -145,6 +148,7 @@ class SpillingSorter {
   std::uint64_t budget_;
   std::vector<Item> items_;  // those not yet spilled, and later the slab
   std::uint64_t held_bytes_ = 0;
+  bool settles_ = true;
   std::vector<SpilledBatch> batches_;  // this rank's, and later all
   std::vector<Key> edges_;             // the first key of each slab but the first
   std::optional<std::size_t> loaded_round_;

@@ -100,8 +100,9 @@ def test_memory_is_read_in_each_of_saccts_forms(rasmine, tmp_path):
     rasmine("jobs", "ingest", "-", "-o", tmp_path, stdin=text)
     assert [(row["memory_asked_mib"], row["memory_used_mib"])
             for row in rasmine.rows("export", tmp_path, "jobs")] == [form[2:] for form in forms]
-    assert "do not follow their job" in rasmine(
-        "jobs", "ingest", "-", "-o", tmp_path, stdin=text + first_step).stderr
+    assert rasmine("jobs", "ingest", "-", "-o", tmp_path / "apart", stdin=text.replace(
+        first_step + "\n", "") + first_step).stderr == ""
+    assert rasmine.rows("export", tmp_path / "apart", "jobs")[0]["memory_used_mib"] == "2"
 
 
 def test_no_user_is_blamed_for_anothers_jobs(rasmine, tmp_path):

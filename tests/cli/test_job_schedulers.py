@@ -14,7 +14,7 @@ GRID_ENGINE = [
 JOBS = {
     "openpbs.log": [
         "1.srv COMPLETED cn1,cn2 0", "2.srv TIMEOUT cn1 -29", "3.srv OUT_OF_MEMORY cn1 -27",
-        "4.srv CANCELLED cn1 271 15", "5.srv TIMEOUT cn1 271 15", "6.srv REQUEUED cn3 -14",
+        "4.srv CANCELLED cn1 271 15", "5.srv TIMEOUT cn1 271 15", "6.srv NODE_FAIL cn3 -14",
         "6.srv COMPLETED cn4 0", "8.srv RUNNING cn5", "7[1].srv FAILED cn1 1"],
     "torque.log": [
         "1.srv COMPLETED cn1,cn2 0", "2.srv TIMEOUT cn1 -11", "3.srv OUT_OF_MEMORY cn1 -10",
@@ -121,7 +121,7 @@ def test_a_cut_record_is_named_and_a_last_one_waits(read, sample, name):
 def test_a_rerun_keeps_each_run_whatever_is_appended_first(read, sample):
     for line in reversed([line for line in sample("openpbs.log").splitlines() if ";6.srv" in line]):
         jobs, _ = read(line + "\n", "--append")
-    assert jobs == ["6.srv REQUEUED cn3 -14", "6.srv COMPLETED cn4 0"]
+    assert jobs == ["6.srv NODE_FAIL cn3 -14", "6.srv COMPLETED cn4 0"]
 
 
 @pytest.mark.parametrize("name, ranks", [("openpbs.log", 2), ("lsb.acct", 3),

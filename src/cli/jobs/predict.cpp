@@ -36,7 +36,8 @@ void add_job_flags(Command& command, stages::PredictJobsOptions& options, const 
   text("--partition", job.partition, "Its partition");
   amount("--nodes", job.nodes, io::parse_job_count, "Its nodes").value_name("N").shown_default("1");
   amount("--cpus", job.cpus, io::parse_job_count, "Its CPUs").value_name("N").shown_default("1");
-  amount("--time-limit", job.time_limit_minutes, io::parse_time_limit, "Minutes, or [D-]HH:MM:SS",
+  const auto minutes = [](std::string_view value) { return io::parse_time_limit(value); };
+  amount("--time-limit", job.time_limit_minutes, minutes, "Minutes, or [D-]HH:MM:SS",
          &submission.has_time_limit)
       .value_name("TIME");
   const auto memory = [](std::string_view value) { return io::parse_mib(value, 1 << 20); };

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "io/jobs/job_formats.hpp"
+#include "io/jobs/job_memory_sizes.hpp"
 
 // Grid Engine's accounting file, as accounting(5) has it: a line of fields for each job, parted by
 // colons, or from version 9 on a JSON object with the same names.
@@ -42,27 +43,28 @@ struct GridEngineJob {
 
   // Code 37 stands for the limits on time and on memory alike, and 100 for any signal.
   bool was_killed_for_memory() const {
-    const double limit = parse_byte_count(request("h_vmem"));
+    const double limit = parse_bytes(request("h_vmem")).value_or(0);
     if (limit <= 0 || (failed != "37" && failed != "100")) return false;
     const auto shares = static_cast<double>(std::max<std::int64_t>(parse_digits(slots), 1));
-    return parse_byte_count(maxvmem) >= limit * shares || (failed == "37" && had_time_left());
+    return parse_bytes(maxvmem).value_or(0) >= limit * shares ||
+           (failed == "37" && had_time_left());
   }
 };
 
 std::string add_grid_engine_job(const GridEngineJob& job, std::uint64_t line,
                                 JobCollector& collector) {
   const auto is_given = [](std::string_view text) { return !text.empty() && text != "NONE"; };
-  // A task that a parallel job started on another host.
+  std::string id(job.job_number);
+  if (parse_digits(job.task_number) > 0) id.append(".").append(job.task_number);
+  // A task that a parallel job started on one of its hosts. Its submission time may be 0.
   if (is_given(job.pe_taskid)) {
-    collector.count_step();
+    collector.add_host(id, job.hostname, job.start_time, job.end_time);
     return "";
   }
   if (job.submission_time == "0" && job.start_time == "0") {
     collector.notice("attempts that never started and have no submission time are left out");
     return "";
   }
-  std::string id(job.job_number);
-  if (parse_digits(job.task_number) > 0) id.append(".").append(job.task_number);
   const std::string limit = as_time_limit(job.seconds_asked());
   JobRow row;
   row[kIdRole] = id;

@@ -38,6 +38,39 @@ std::string as_host_list(std::string_view text) {
   return list;
 }
 
+std::int64_t count_slots(std::string_view hosts) {
+  std::int64_t slots = 0;
+  while (!hosts.empty()) {
+    std::string_view list = take_until(hosts, "+");
+    take_until(list, "/");
+    while (!list.empty()) {
+      std::string_view item = take_until(list, ",");
+      const bool is_count = item.find('*') != item.npos;
+      const std::int64_t first = count_or_unknown(take_until(item, "*-"));
+      const std::int64_t last = item.empty() ? first : count_or_unknown(item);
+      slots += std::max<std::int64_t>(is_count ? last : last - first + 1, 0);
+    }
+  }
+  return slots > 0 ? slots : jobs::kUnknown;
+}
+
+std::int64_t count_in_chunks(std::string_view request, std::string_view resource) {
+  constexpr std::int64_t kMostInChunk = 1'000'000;
+  std::int64_t sum = jobs::kUnknown;
+  for (request = take_until(request, "#"); !request.empty();) {
+    std::string_view chunk = take_until(request, "+");
+    const std::int64_t times =
+        std::max<std::int64_t>(parse_digits(chunk.substr(0, chunk.find(':'))), 1);
+    while (!chunk.empty()) {
+      std::string_view item = take_until(chunk, ":");
+      const std::int64_t each = take_until(item, "=") == resource ? parse_digits(item) : -1;
+      if (each < 0 || std::max(each, times) > kMostInChunk) continue;
+      sum = std::max<std::int64_t>(sum, 0) + times * each;
+    }
+  }
+  return sum;
+}
+
 std::int64_t count_gpus(std::string_view resources) {
   if (means_unknown(resources) || resources.ends_with('+')) return jobs::kUnknown;
   std::int64_t untyped = 0;
@@ -47,7 +80,10 @@ std::int64_t count_gpus(std::string_view resources) {
     if (item.starts_with("gres/") || item.starts_with("gres:")) item.remove_prefix(5);
     const std::string_view name = item.substr(0, item.find_first_of(":="));
     // Some versions of Slurm print the number that "gpu" hashes to.
-    if (name != "gpu" && name != "7696487") continue;
+    const bool is_gpu = name == "gpu" || name == "7696487";
+    // Slurm's database numbers a site's own resources from 1001 on, and they may be GPUs.
+    if (!is_gpu && parse_digits(name) > 1000) return jobs::kUnknown;
+    if (!is_gpu) continue;
     item = item.substr(0, item.find('('));
     const std::size_t last = item.find_last_of(":=");
     const bool has_count = last != item.npos && last + 1 < item.size() &&

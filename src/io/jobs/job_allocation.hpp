@@ -13,6 +13,13 @@ namespace rasmine::io {
 // "8*a:8*b", or names parted by spaces or listed by Python. Empty for "None assigned".
 std::string as_host_list(std::string_view text);
 
+// The CPUs or GPUs in PBS's "a/0*8+b/0*8" or Torque's "a/0-3,6+b/0". kUnknown for none.
+std::int64_t count_slots(std::string_view hosts);
+
+// The sum of a resource over a request such as Torque's "2:ppn=4:gpus=2+cn5:ppn=1" or PBS's
+// "2:ncpus=4". kUnknown if no part names it.
+std::int64_t count_in_chunks(std::string_view request, std::string_view resource);
+
 // From "cpu=8,gres/gpu=2,gres/gpu:a100=2" or "gpu:a100:2". The untyped count is the sum of the
 // typed ones, where both are given. 0 if other resources are listed and no GPU.
 std::int64_t count_gpus(std::string_view resources);

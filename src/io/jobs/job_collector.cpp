@@ -12,6 +12,7 @@
 #include "io/jobs/range_lines.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/text.hpp"
+#include "kernels/jobs/fragments.hpp"
 #include "kernels/nodes/host_list.hpp"
 
 namespace rasmine::io {
@@ -34,10 +35,12 @@ std::string unreadable(std::string_view what, std::string_view value) {
 std::string read_resources(const JobRow& row, Job& job) {
   const auto nodes = parse_job_count(row[kNodesRole]);
   const auto cpus = parse_job_count(row[kCpusRole]);
-  const auto limit = parse_time_limit(row[kTimeLimitRole]);
+  const bool is_in_seconds = row[kTimeLimitRole].empty();
+  const std::string_view limit_text = row[is_in_seconds ? kLimitSecondsRole : kTimeLimitRole];
+  const auto limit = parse_time_limit(limit_text, is_in_seconds ? 1 : 60);
   if (!nodes) return unreadable("a number of nodes", row[kNodesRole]);
   if (!cpus) return unreadable("a number of CPUs", row[kCpusRole]);
-  if (!limit) return unreadable("a time limit", row[kTimeLimitRole]);
+  if (!limit) return unreadable("a time limit", limit_text);
   job.nodes = *nodes;
   job.cpus = *cpus;
   job.time_limit_minutes = *limit;
@@ -54,7 +57,9 @@ std::int64_t gpus_of(const JobRow& row) {
 }
 
 bool has_reached_time_limit(const JobRow& row, const Job& job) {
-  const std::int64_t limit = parse_job_seconds(row[kTimeLimitRole], 60).value_or(kUnknown);
+  const std::int64_t limit =
+      std::max(parse_job_seconds(row[kTimeLimitRole], 60).value_or(kUnknown),
+               parse_job_seconds(row[kLimitSecondsRole], 1).value_or(kUnknown));
   return limit > 0 && job.end != kNever && job.start < job.end &&
          job.end - job.start >= limit * kSecond;
 }
@@ -89,7 +94,7 @@ void JobCollector::expect(ColumnRoles roles) {
   require(roles[kWorkdirRole], "WorkDir");
   require(roles[kNodesRole] || roles[kNodeListRole], "NNodes");
   require(roles[kCpusRole], "ReqCPUS");
-  require(roles[kTimeLimitRole], "Timelimit");
+  require(roles[kTimeLimitRole] || roles[kLimitSecondsRole], "Timelimit");
   require(roles[kPartitionRole], "Partition");
   require(roles[kStartRole] || roles[kElapsedRole] || !options_.needs_outcomes, "Start");
   if (!missing.empty()) {
@@ -102,12 +107,14 @@ void JobCollector::expect(ColumnRoles roles) {
 bool JobCollector::is_step(const JobRow& row) {
   const std::string_view id = row[kIdRole];
   const std::string_view job = id.substr(0, id.find('.'));
-  if (could_be_task_id(id) && !(means_unknown(row[kUserRole]) && means_unknown(row[kUidRole]))) {
+  const bool has_user = !means_unknown(row[kUserRole]) || !means_unknown(row[kUidRole]);
+  if (could_be_task_id(id) && has_user) {
     if (is_range_) throw MustBeReadWhole();
     return job == last_job_;
   }
   last_job_ = job;
-  return is_step_id(id);
+  // In fixed widths, the id of a step may be cut before its dot.
+  return is_step_id(id) || (!has_user && id.ends_with('+'));
 }
 
 std::string JobCollector::add(const JobRow& row, std::uint64_t line) {
@@ -115,24 +122,51 @@ std::string JobCollector::add(const JobRow& row, std::uint64_t line) {
     return add_whole_job(row, line);
   }
   count_step();
-  note_memory_of_step(row);
+  try {
+    add_step(row);
+  } catch (const InputError& error) {
+    fail(line, error.what());
+  }
   return "";
 }
 
-void JobCollector::note_memory_of_step(const JobRow& row) {
+void JobCollector::add_step(const JobRow& row) {
   const std::int64_t used = memory_used_by(row[kMemoryUsedRole]);
-  if (used == kUnknown) return;
-  if (held_ && held_->id == row[kIdRole].substr(0, row[kIdRole].find('.'))) {
-    held_->memory_used_mib = std::max(held_->memory_used_mib, used);
-  } else {
-    notice("some steps do not follow their job, as sacct prints them, so their MaxRSS is not used");
+  const std::string_view state = row[kStateRole];
+  const bool ran_out =
+      state.find_first_of("Oo") == 0 && jobs::normalize_state(state) == "OUT_OF_MEMORY";
+  if (used == kUnknown && !ran_out) return;
+  const std::string_view id = row[kIdRole].substr(0, row[kIdRole].find('.'));
+  Job step = jobs::fragment_of(to_utf8(id), kNever);
+  step.memory_used_mib = used;
+  if (ran_out) step.state = "OUT_OF_MEMORY";
+  const bool is_cut = id.ends_with('+');
+  if (held_ && (is_cut ? held_->id.starts_with(id.substr(0, id.size() - 1)) : held_->id == id)) {
+    jobs::add_fragment(*held_, step);
+  } else if (!is_cut) {
+    step.start = times_.parse(row[roles_[kStartRole] ? kStartRole : kSubmitRole]).value_or(kNever);
+    sink_(std::move(step));
   }
+}
+
+void JobCollector::add_host(std::string_view id, std::string_view host, std::string_view start,
+                            std::string_view end) {
+  count_step();
+  const Micros first = times_.parse(start).value_or(kNever);
+  const Micros last = times_.parse(end).value_or(kNever);
+  if (first == kNever || last == kNever) return;
+  // Its middle lies within the run, even where the hosts' clocks differ a little.
+  Job task = jobs::fragment_of(to_utf8(id), first + (last - first) / 2);
+  task.node_list = to_utf8(as_host_list(host));
+  if (nodes::find_host_list_fault(task.node_list) == nullptr) sink_(std::move(task));
 }
 
 std::string JobCollector::add_whole_job(const JobRow& row, std::uint64_t line) {
   const std::string_view id = row[kIdRole];
   if (id.empty() || id.find_first_of(" \n") != id.npos) return unreadable("a job id", id);
   if (id.ends_with('+') && id.find('[') == id.npos) {
+    // Its steps must not be taken for those of the job before.
+    release_held();
     return fmt::format("the id '{}' is cut short; use sacct -P", abbreviated(to_utf8(id), 60));
   }
   JobEnding ending = ending_of(row, roles_);
@@ -230,7 +264,7 @@ std::string JobCollector::add_tasks(Job job) {
         "are left out; SLURM_BITSTR_LEN=0 sacct -P writes them whole");
   }
   ++summary_.rows;
-  finish();
+  release_held();
   for (const TaskRange& range : tasks->ranges) {
     for (std::int64_t task = range.first; task <= range.last; task += range.step) {
       job.id = fmt::format("{}{}{}", tasks->before, task, tasks->after);
@@ -242,16 +276,17 @@ std::string JobCollector::add_tasks(Job job) {
 
 void JobCollector::add(Job job) {
   ++summary_.rows;
-  finish();
-  if (awaits_steps()) {
-    held_ = std::move(job);
-  } else {
-    sink_(std::move(job));
-  }
+  release_held();
+  held_ = std::move(job);
+}
+
+void JobCollector::release_held() {
+  if (held_) sink_(*std::exchange(held_, std::nullopt));
 }
 
 void JobCollector::finish() {
-  if (held_) sink_(*std::exchange(held_, std::nullopt));
+  release_held();
+  reruns_.flush(options_.timezone.empty() ? nullptr : &times_, sink_);
 }
 
 void JobCollector::reject(std::uint64_t line, std::string_view cause) {

@@ -6,6 +6,7 @@
 #include "io/jobs/job_columns.hpp"
 #include "io/jobs/job_file.hpp"
 #include "io/jobs/job_values.hpp"
+#include "io/jobs/pbs_reruns.hpp"
 
 namespace rasmine::io {
 
@@ -20,6 +21,7 @@ class JobCollector {
   const JobReadOptions& options() const { return options_; }
   const JobFileSummary& summary() const { return summary_; }
   JobTimeParser& times() { return times_; }
+  PbsReruns& reruns() { return reruns_; }
 
   // From now on, a row whose meaning depends on others throws MustBeReadWhole.
   void read_as_range() { is_range_ = true; }
@@ -32,10 +34,12 @@ class JobCollector {
   std::string add(const JobRow& row, std::uint64_t line);
   // The same for a row that is known to be no step.
   std::string add_whole_job(const JobRow& row, std::uint64_t line);
+  // Its steps may tell more of it, so it is held until the next job comes.
   void add(jobs::Job job);
-  // Only the steps tell what memory a job used, so it is then held until the next job comes.
-  bool awaits_steps() const { return roles_[kMemoryUsedRole]; }
-  // Gives the sink a job that is held.
+  // The job had a task on this host between these times.
+  void add_host(std::string_view id, std::string_view host, std::string_view start,
+                std::string_view end);
+  // Gives the sink all that is held.
   void finish();
   void count_step() { ++summary_.steps; }
   void reject(std::uint64_t line, std::string_view cause);
@@ -49,12 +53,14 @@ class JobCollector {
   std::string read_times(const JobRow& row, jobs::Job& job);
   std::string read_nodes(const JobRow& row, jobs::Job& job);
   bool is_step(const JobRow& row);
-  void note_memory_of_step(const JobRow& row);
+  void add_step(const JobRow& row);
+  void release_held();
   std::string add_tasks(jobs::Job job);
 
   const JobReadOptions& options_;
   const JobSink& sink_;
   JobTimeParser times_;
+  PbsReruns reruns_;
   JobFileSummary summary_;
   ColumnRoles roles_;
   bool is_range_ = false;

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "io/jobs/job_values.hpp"
+#include "io/jobs/slurm_states.hpp"
 
 namespace rasmine::io {
 namespace {
@@ -22,9 +23,9 @@ constexpr std::array<std::string_view, kNoRole> kRoleNames{
     "submit submittime timesubmit submitted submittedat submissiontime submission",
     "start starttime timestart started startedat",
     "end endtime timeend ended endedat finished finishtime",
-    "elapsedraw elapsed runtime",
-    "nnodes allocnodes reqnodes nodecnt numnodes nodecount nodes",
-    "reqcpus cpusreq ncpus alloccpus proccnt numcpus cpus cores",
+    "elapsedraw elapsed runtime wallclockused",
+    "nnodes allocnodes reqnodes nodecnt numnodes nodecount nodesalloc nodesused nodesreq nodes",
+    "reqcpus cpusreq processorsreq ncpus alloccpus processorsused proccnt numcpus cpus cores",
     "timelimitraw timelimit timelimitminutes",
     "cluster clustername",
     "nodelist nodeslist nodenames hostlist exechost exechosts hosts hostname node",
@@ -33,12 +34,13 @@ constexpr std::array<std::string_view, kNoRole> kRoleNames{
     "exitstatus",
     "failed",
     "signal exitsignal",
-    "gpus ngpus numgpus gpucount allocgpus",
+    "gpus ngpus numgpus gpucount allocgpus gpusreq gpusrequested",
     "alloctres tresalloc tres",
     "allocgres gresalloc",
     "reqtres tresreq",
     "reqmem",
-    "maxrss"};
+    "maxrss",
+    "wallclockreq wallclockrequested wallclocklimit"};
 
 // The roles that tell a header from other text. Words such as "node" and "signal" do not.
 constexpr ColumnRoles kTellingRoles((1U << kNodeListRole) - 1);
@@ -100,7 +102,7 @@ bool holds_its_kind(ColumnRole role, std::string_view value) {
     case kWorkdirRole:
       return value.empty() || value.front() == '/';
     case kStateRole:
-      return !jobs::normalize_state(value).empty();
+      return !slurm_state_of_text(value).empty();
     case kSubmitRole:
     case kStartRole:
     case kEndRole:
@@ -165,6 +167,8 @@ bool JobHeader::could_hold(std::size_t column, std::string_view value) const {
   const bool is_free_text = columns[column].is_free_text;
   if (cell.quoted && is_free_text) return true;
   if (!cell.quoted && !is_free_text && value.find('\n') != value.npos) return false;
+  if (columns[column].role == kStateRole && !is_sacct() && parse_digits(cell.text()) >= 0)
+    return true;
   return holds_its_kind(columns[column].role, cell.text());
 }
 

@@ -42,6 +42,8 @@ enum ColumnRole : std::uint8_t {
   kRequestedRole,
   kMemoryAskedRole,
   kMemoryUsedRole,
+  // A time limit whose bare numbers are seconds, where Slurm's are minutes.
+  kLimitSecondsRole,
   kNoRole
 };
 

@@ -7,6 +7,8 @@
 #include <cmath>
 
 #include "io/jobs/job_values.hpp"
+#include "io/jobs/slurm_states.hpp"
+#include "kernels/jobs/attempts.hpp"
 
 namespace rasmine::io {
 namespace {
@@ -22,13 +24,6 @@ std::optional<std::int64_t> parse_status(std::string_view text) {
   return is_whole ? std::optional(static_cast<std::int64_t>(value)) : std::nullopt;
 }
 
-// "4101.server" or "4101[3].server".
-bool is_pbs_id(std::string_view id) {
-  const std::size_t dot = id.find('.');
-  return dot != id.npos && dot + 1 < id.size() && absl::ascii_isdigit(id[0]) &&
-         absl::ascii_isalpha(id[dot + 1]);
-}
-
 // The JOB_EXEC_ values of each scheduler's job.h.
 const char* state_of_refusal(std::int64_t status, bool is_torque) {
   if (status == -4) return "NODE_FAIL";  // INITABT: lost when the node's daemon started again
@@ -40,6 +35,7 @@ const char* state_of_refusal(std::int64_t status, bool is_torque) {
       return "REQUEUED";
     case -14:  // RERUN_SIS_FAIL
     case -20:  // RERUN_MS_FAIL
+    case -32:  // RERUN_ZOMBIE_JOB
       return "NODE_FAIL";
     case -26:  // KILL_VMEM
     case -27:  // KILL_MEM
@@ -93,16 +89,37 @@ void read_shell_exit(std::int64_t status, bool is_by_signal, JobEnding& ending) 
   if (status > 256 || (status > 128 && is_by_signal)) ending.signal = status % 128;
 }
 
+// Other tables number their states too, such as 1 for success. Their times give them away.
+void read_state_number(std::int64_t number, const JobRow& row, JobEnding& ending) {
+  const auto has_time = [&](ColumnRole role) {
+    return !means_unknown(row[role]) && parse_status(row[role]) != 0;
+  };
+  ending.state = slurm_state_of_number(number);
+  if (jobs::is_active_state(ending.state) &&
+      (has_time(kEndRole) || (number == 0 && has_time(kStartRole)))) {
+    ending.state = "";
+    ending.fault =
+        "in Slurm's numbers 0, 1 and 2 are pending, running and suspended, which this job's times "
+        "deny; write the states as words";
+  }
+}
+
 }  // namespace
+
+std::string_view pbs_state_of_rerun(std::string_view exit_status, bool is_torque) {
+  const std::string_view state = pbs_state_of(parse_status(exit_status).value_or(0), is_torque);
+  return state == "NODE_FAIL" ? state : "REQUEUED";
+}
 
 JobEnding ending_of(const JobRow& row, ColumnRoles roles) {
   const std::string_view exit = row[row[kExitStatusRole].empty() ? kExitCodeRole : kExitStatusRole];
   const std::optional<std::int64_t> status = parse_status(exit);
   const std::optional<std::int64_t> failed = parse_status(row[kFailedRole]);
   const std::string_view word = row[kStateRole];
+  const std::optional<std::int64_t> number = parse_status(word);
   const bool is_slurms = !status && exit.find(':') != exit.npos;
-  const bool is_pbs =
-      word.size() == 1 && !is_slurms && (roles[kExitStatusRole] || is_pbs_id(row[kIdRole]));
+  const bool is_pbs = word.size() == 1 && !number && !is_slurms &&
+                      (roles[kExitStatusRole] || jobs::is_pbs_id(row[kIdRole]));
   const char letter = is_pbs ? absl::ascii_toupper(word[0]) : ' ';
   const bool is_finished =
       letter == 'F' || letter == 'X' || letter == 'C' ||
@@ -122,12 +139,17 @@ JobEnding ending_of(const JobRow& row, ColumnRoles roles) {
     ending.state = active;
   } else if (!roles[kStateRole] && roles[kExitStatusRole] && means_unknown(row[kEndRole])) {
     ending.state = means_unknown(row[kStartRole]) ? "PENDING" : "RUNNING";
+  } else if (number && word.find(' ') == word.npos) {
+    read_state_number(*number, row, ending);
   } else {
-    ending.state = jobs::normalize_state(word);
+    ending.state = slurm_state_of_text(word);
   }
   // Slurm prints 0:0 for a job that has not ended.
   if (jobs::is_active_state(ending.state)) return ending;
-  if (status) {
+  if (number && status > 0 && *status % 256 == 0) {
+    // Slurm's database keeps what wait() gave.
+    ending.exit_code = *status / 256;
+  } else if (status) {
     read_shell_exit(*status, failed.value_or(0) > 1, ending);
   } else {
     read_slurm_exit(exit, ending);

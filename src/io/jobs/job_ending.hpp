@@ -20,6 +20,9 @@ struct JobEnding {
   const char* fault = nullptr;
 };
 
+// Of a run that PBS's R record ends: NODE_FAIL if its exit status says so, or else REQUEUED.
+std::string_view pbs_state_of_rerun(std::string_view exit_status, bool is_torque);
+
 // Slurm and LSF name the state. PBS and Grid Engine leave it to the exit status.
 JobEnding ending_of(const JobRow& row, ColumnRoles roles);
 

@@ -18,13 +18,13 @@ std::int64_t whole_mib(double mib) {
 
 }  // namespace
 
-std::optional<std::int64_t> parse_mib(std::string_view text, double unit_bytes) {
+std::optional<double> parse_bytes(std::string_view text, double unit_bytes) {
   constexpr std::string_view kUnits = "bkmgtp";
   const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
   std::string_view unit = text.substr(digits);
   if (unit.size() == 2 && absl::ascii_tolower(unit[1]) == 'b') unit.remove_suffix(1);
   // Slurm writes no memory as "0?".
-  if (text == "0?") return jobs::kUnknown;
+  if (text == "0?") return 0;
   if (!unit.empty()) {
     const std::size_t power = kUnits.find(absl::ascii_tolower(unit[0]));
     if (unit.size() > 1 || power == kUnits.npos) return std::nullopt;
@@ -32,7 +32,12 @@ std::optional<std::int64_t> parse_mib(std::string_view text, double unit_bytes) 
   }
   double number = 0;
   if (!absl::SimpleAtod(std::string(text.substr(0, digits)), &number)) return std::nullopt;
-  return whole_mib(number * unit_bytes / kMibBytes);
+  return number * unit_bytes;
+}
+
+std::optional<std::int64_t> parse_mib(std::string_view text, double unit_bytes) {
+  const std::optional<double> bytes = parse_bytes(text, unit_bytes);
+  return bytes ? std::optional(whole_mib(*bytes / kMibBytes)) : std::nullopt;
 }
 
 std::int64_t memory_per_node(std::int64_t mib, std::int64_t parts, std::int64_t nodes) {

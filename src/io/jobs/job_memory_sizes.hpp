@@ -6,10 +6,13 @@
 
 #include "kernels/jobs/job.hpp"
 
-// Amounts of memory, in MiB and rounded up.
+// Amounts of memory. Those in MiB are rounded up.
 namespace rasmine::io {
 
-// "1.50G", "4000M", PBS's "2048kb", or a number of `unit_bytes`. kUnknown for 0.
+// "1.50G", "4000M", PBS's "2048kb", or a number of `unit_bytes`.
+std::optional<double> parse_bytes(std::string_view text, double unit_bytes = 1);
+
+// The same in MiB. kUnknown for 0.
 std::optional<std::int64_t> parse_mib(std::string_view text, double unit_bytes);
 
 // Of `parts` such amounts over `nodes`. kUnknown if the amount or the parts are.

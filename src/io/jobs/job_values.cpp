@@ -153,23 +153,14 @@ std::optional<std::int64_t> parse_job_seconds(std::string_view text, std::int64_
   return seconds;
 }
 
-std::optional<std::int64_t> parse_time_limit(std::string_view text) {
-  const std::optional<std::int64_t> seconds = parse_job_seconds(text, 60);
+std::optional<std::int64_t> parse_time_limit(std::string_view text, std::int64_t unit) {
+  const std::optional<std::int64_t> seconds = parse_job_seconds(text, unit);
   return seconds && *seconds != kUnknown ? (*seconds + 59) / 60 : seconds;
 }
 
 std::string as_time_limit(std::optional<std::int64_t> seconds) {
   if (seconds.value_or(0) <= 0) return "";
   return fmt::format("{}-0:{}:{}", *seconds / 86'400, *seconds % 86'400 / 60, *seconds % 60);
-}
-
-double parse_byte_count(std::string_view text) {
-  const std::size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
-  double amount = 0;
-  if (std::from_chars(text.data(), text.data() + end, amount).ec != std::errc()) return -1;
-  const char unit = end == text.size() ? 'b' : absl::ascii_tolower(text[end]);
-  const std::size_t power = std::string_view("bkmgt").find(unit);
-  return power == std::string_view::npos ? -1 : std::ldexp(amount, 10 * static_cast<int>(power));
 }
 
 JobTimeParser::JobTimeParser(const JobReadOptions& options)

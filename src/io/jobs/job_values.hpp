@@ -36,13 +36,10 @@ std::int64_t count_or_unknown(std::string_view text);
 std::optional<std::int64_t> parse_job_seconds(std::string_view text, std::int64_t unit);
 
 // Minutes, rounded up. "UNLIMITED" and "Partition_Limit" are kUnknown.
-std::optional<std::int64_t> parse_time_limit(std::string_view text);
+std::optional<std::int64_t> parse_time_limit(std::string_view text, std::int64_t unit = 60);
 
 // Seconds as a text that parse_time_limit reads. Empty for none, and for 0.
 std::string as_time_limit(std::optional<std::int64_t> seconds);
-
-// "4G", "812340kb" or "1024.0". Negative for other text.
-double parse_byte_count(std::string_view text);
 
 class JobTimeParser {
  public:
@@ -54,6 +51,8 @@ class JobTimeParser {
   // In the hour that repeats when clocks go back, the first reading that is not before
   // `not_before`. Throws InputError for a date whose day and month cannot be told apart.
   std::optional<Micros> parse(std::string_view text, Micros not_before = 0);
+
+  Micros to_utc(Micros local) { return zone_.to_utc(local); }
 
   DateOrder date_order() const { return date_order_; }
   void set_date_order(DateOrder order) { date_order_ = order; }

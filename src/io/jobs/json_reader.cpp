@@ -4,9 +4,11 @@
 #include <algorithm>
 
 #include "io/jobs/job_formats.hpp"
+#include "io/jobs/slurm_states.hpp"
 #include "io/text/json_objects.hpp"
 #include "kernels/base/text.hpp"
 #include "kernels/records/json_members.hpp"
+#include "kernels/records/pattern.hpp"
 
 namespace rasmine::io {
 
@@ -63,11 +65,25 @@ std::string gpus_among(const JsonMember* list, JsonMembers& resource) {
   return text;
 }
 
+// From Slurm 22.05.4 on, only a step shows that a job failed for lack of memory.
+std::string json_state_of(const JsonMembers& job) {
+  static const Pattern step_ran_out(R"("state"\s*:\s*(?:\[\s*)?"OUT_OF_MEMORY")");
+  const JsonMember* const current = job.find({"state", "current"});
+  std::string state = current == nullptr || current->list.empty()
+                          ? job_value_text(job, current)
+                          : slurm_state_of_text(current->list);
+  const JsonMember* const steps = job.find({"steps"});
+  if (state == "FAILED" && steps != nullptr && step_ran_out.found_in(steps->text)) {
+    state = "OUT_OF_MEMORY";
+  }
+  return state;
+}
+
 // As "CODE:SIGNAL".
 std::string exit_of(const JsonMembers& job, std::string_view state) {
   const std::string status = job_value_text(job, job.find({"exit_code", "status"}));
   // Slurm 22.05 says this of jobs that exit with a code other than 0.
-  if (status == "SUCCESS" && state == "FAILED") return "";
+  if (status == "SUCCESS" && (state == "FAILED" || state == "OUT_OF_MEMORY")) return "";
   std::string signal = job_value_text(job, job.find({"exit_code", "signal", "id"}));
   if (signal.empty()) signal = job_value_text(job, job.find({"exit_code", "signal", "signal_id"}));
   if (!signal.empty() && signal != "0") return "0:" + signal;
@@ -91,7 +107,7 @@ std::string add_job(const JsonMembers& job, JsonMembers& resource, std::uint64_t
   take(kNameRole, {"name"});
   take(kWorkdirRole, {"working_directory"});
   take(kPartitionRole, {"partition"});
-  take(kStateRole, {"state", "current"});
+  texts[kStateRole] = json_state_of(job);
   take(kSubmitRole, {"time", "submission"});
   take(kStartRole, {"time", "start"});
   take(kEndRole, {"time", "end"});

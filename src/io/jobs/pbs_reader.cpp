@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "io/jobs/job_allocation.hpp"
+#include "io/jobs/job_ending.hpp"
 #include "io/jobs/job_formats.hpp"
+#include "io/jobs/job_memory_sizes.hpp"
 
 // The accounting log of OpenPBS, PBS Professional and Torque:
 // "03/14/2024 09:00:00;E;4101.server;user=ann ctime=1710403200 ... Exit_status=0".
@@ -16,7 +19,7 @@ bool begins_pbs_record(std::string_view line) {
 }
 
 bool shows_pbs(std::string_view line) {
-  return begins_pbs_record(line) && line.find('=') != line.npos;
+  return begins_pbs_record(line) && (line.find('=') != line.npos || line.find(";R;") != line.npos);
 }
 
 class PbsAttributes {
@@ -68,8 +71,8 @@ class PbsAttributes {
 // Older servers kill for a limit with a signal, just as qdel does.
 bool was_killed_for_memory(const PbsAttributes& job) {
   const auto is_past = [&](std::string_view used, std::string_view asked) {
-    const double limit = parse_byte_count(job[asked]);
-    return limit > 0 && parse_byte_count(job[used]) > limit;
+    const double limit = parse_bytes(job[asked]).value_or(0);
+    return limit > 0 && parse_bytes(job[used]).value_or(0) > limit;
   };
   return parse_digits(job["Exit_status"]) > 256 &&
          (is_past("resources_used.mem", "Resource_List.mem") ||
@@ -84,8 +87,25 @@ std::string pbs_end_of(const PbsAttributes& job) {
   return start > 0 && ran >= 0 ? std::to_string(start + ran) : "";
 }
 
+// Torque's ncpus is often a queue's default of 1, whatever the job was given.
+std::int64_t pbs_cpus_of(const PbsAttributes& job) {
+  std::int64_t given = count_or_unknown(job["total_execution_slots"]);
+  if (given == jobs::kUnknown) given = count_slots(job["exec_host"]);
+  if (given == jobs::kUnknown) given = count_in_chunks(job["Resource_List.nodes"], "ppn");
+  return std::max({given, count_or_unknown(job["Resource_List.ncpus"]),
+                   count_or_unknown(job["Resource_List.procs"])});
+}
+
+std::int64_t pbs_gpus_of(const PbsAttributes& job) {
+  if (!job["exec_gpus"].empty()) return count_slots(job["exec_gpus"]);
+  return std::max(
+      {count_or_unknown(job.first_of({"Resource_List.ngpus", "Resource_List.gpus"})),
+       count_in_chunks(job["Resource_List.select"], "ngpus"),
+       count_in_chunks(job.first_of({"Resource_List.nodes", "Resource_List.neednodes"}), "gpus")});
+}
+
 std::string add_pbs_record(std::string_view record, std::uint64_t line, JobCollector& collector) {
-  take_until(record, ";");
+  const std::string_view stamp = take_until(record, ";");
   const char type = take_until(record, ";")[0];
   // Started, ended, rerun and aborted. The others tell of no run.
   if (type != 'S' && type != 'E' && type != 'R' && type != 'A') return "";
@@ -98,18 +118,26 @@ std::string add_pbs_record(std::string_view record, std::uint64_t line, JobColle
   }
   const PbsAttributes job(record);
   row[kExitStatusRole] = job["Exit_status"];
+  const std::string end = type == 'S' ? "" : pbs_end_of(job);
+  if (const std::int64_t written = parse_digits(job[type == 'S' ? "start" : "end"]); written > 0) {
+    collector.reruns().note_offset(stamp, written);
+  }
+  if (type == 'R' && (end.empty() || job["ctime"].empty())) {
+    if (collector.is_range()) throw MustBeReadWhole();
+    collector.reruns().add(row[kIdRole], stamp);
+  }
   // These two may be a bare remark.
   if ((type == 'R' && job["ctime"].empty()) || (type == 'A' && row[kExitStatusRole].empty())) {
     return "";
   }
-  const std::string end = type == 'S' ? "" : pbs_end_of(job);
   if (job["ctime"].empty() || (type == 'E' && (end.empty() || row[kExitStatusRole].empty()))) {
     return "the record lacks its ctime, end or Exit_status; it may have been cut short";
   }
   // Their negative statuses differ. Only Torque names the owner, and it calls a finished job C.
-  const std::string_view finished = job["owner"].empty() ? "F" : "C";
-  row[kStateRole] = type == 'S'                  ? "RUNNING"
-                    : type == 'R'                ? "REQUEUED"
+  const bool is_torque = !job["owner"].empty();
+  const std::string_view finished = is_torque ? "C" : "F";
+  row[kStateRole] = type == 'S'   ? "RUNNING"
+                    : type == 'R' ? pbs_state_of_rerun(row[kExitStatusRole], is_torque)
                     : was_killed_for_memory(job) ? "OUT_OF_MEMORY"
                                                  : finished;
   row[kUserRole] = job["user"];
@@ -123,13 +151,12 @@ std::string add_pbs_record(std::string_view record, std::uint64_t line, JobColle
   row[kNodeListRole] = job["exec_host"];
   // nodect counts chunks, several of which may share a host.
   if (row[kNodeListRole].empty()) row[kNodesRole] = job["Resource_List.nodect"];
-  row[kCpusRole] =
-      job.first_of({"Resource_List.ncpus", "total_execution_slots", "Resource_List.procs"});
+  const std::string cpus = std::to_string(pbs_cpus_of(job));
+  row[kCpusRole] = cpus;
   const std::string limit = as_time_limit(parse_job_seconds(job["Resource_List.walltime"], 1));
   row[kTimeLimitRole] = limit;
-  const std::string devices = std::to_string(std::ranges::count(job["exec_gpus"], '+') + 1);
-  row[kGpusRole] =
-      job["exec_gpus"].empty() ? job["Resource_List.ngpus"] : std::string_view(devices);
+  const std::string gpus = std::to_string(pbs_gpus_of(job));
+  row[kGpusRole] = gpus;
   row[kMemoryAskedRole] = job["Resource_List.mem"];
   return collector.add_whole_job(row, line);
 }

@@ -48,8 +48,8 @@ class TableReader {
       const bool is_scrap = trim(line.text).find(splitter_->header().delimiter) == line.text.npos;
       const std::uint64_t steps = collector_.summary().steps;
       if (is_scrap || is_blank_row(line.text) || !try_row(line).empty()) continue;
-      // A step's memory must reach the rank that has its job.
-      if (!collector_.awaits_steps() || collector_.summary().steps == steps) return line.offset;
+      // A step must reach the rank that has its job.
+      if (collector_.summary().steps == steps) return line.offset;
     }
     return std::nullopt;
   }

@@ -1,8 +1,12 @@
 #include "kernels/jobs/attempts.hpp"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <bit>
 #include <tuple>
+
+#include "kernels/jobs/fragments.hpp"
 
 namespace rasmine::jobs {
 namespace {
@@ -17,14 +21,15 @@ auto stage_of(const Job& job) {
 }
 
 auto progress_of(const Job& job) {
-  return std::tuple(stage_of(job), std::popcount(fields_of(job) & kLearntFields),
+  return std::tuple(stage_of(job),
+                    std::popcount(fields_of(job) & kLearntFields & ~(kNodes | kCpus)),
                     job.name.size() + job.workdir.size() + job.state.size(),
                     job.user.find_first_not_of("0123456789") != std::string::npos);
 }
 
 auto content_of(const Job& job) {
-  return std::tie(job.state, job.user, job.name, job.workdir, job.partition, job.nodes, job.cpus,
-                  job.time_limit_minutes, job.name_is_identity);
+  return std::tie(job.state, job.user, job.name, job.workdir, job.partition, job.time_limit_minutes,
+                  job.name_is_identity);
 }
 
 bool is_better_row(const Job& a, const Job& b) {
@@ -49,6 +54,8 @@ void merge_row(Job& kept, Job& other) {
       (other.exit_code != kUnknown && other.exit_code > kept.exit_code)) {
     kept.exit_code = other.exit_code;
   }
+  kept.nodes = std::max(kept.nodes, other.nodes);
+  kept.cpus = std::max(kept.cpus, other.cpus);
   kept.signal = std::max(kept.signal, other.signal);
   kept.gpus = std::max(kept.gpus, other.gpus);
   kept.memory_asked_mib = std::max(kept.memory_asked_mib, other.memory_asked_mib);
@@ -56,19 +63,33 @@ void merge_row(Job& kept, Job& other) {
   kept.is_from_format_1 = kept.is_from_format_1 && other.is_from_format_1;
 }
 
-// Other schedulers than Slurm keep the submit time when they requeue a job, so there the start
-// tells its runs apart. kNever stands for the last.
-Micros run_of(const Job& job) {
-  return job.state == "REQUEUED" ? job.start : kNever;
+// Other schedulers than Slurm keep the submit time when they run a job again, so there the start
+// tells its runs apart. A row with no start is placed by its end, and a waiting one comes last.
+auto run_of(const Job& job) {
+  return std::pair(job.start == kNever ? job.end : job.start, job.start != kNever);
+}
+
+// Slurm may move a job's start, as when its nodes have powered up, and a start that is worked out
+// from the elapsed time is not exact. So rows that overlap are one run, but for PBS's, which
+// may lack the record of their end.
+bool is_later_run(const Job& later, const Job& run) {
+  if (run.start == kNever) return false;
+  if (later.start == kNever) return later.end != kNever && later.end > run.end;
+  return later.start > run.start && (later.start >= run.end || run.state == "REQUEUED" ||
+                                     (later.start > run.start + kMinute && is_pbs_id(run.id)));
 }
 
 bool are_two_runs(const Job& a, const Job& b) {
-  return (b.start != kNever && b.start > run_of(a)) || (a.start != kNever && a.start > run_of(b));
+  return is_later_run(a, b) || is_later_run(b, a);
 }
 
 bool is_earlier_row(const Job& a, const Job& b) {
   if (!has_same_key(a, b)) return is_earlier_attempt(a, b);
   return a.cluster != b.cluster ? a.cluster < b.cluster : run_of(a) < run_of(b);
+}
+
+bool are_of_one_job(const Job& a, const Job& b) {
+  return has_same_key(a, b) && a.cluster == b.cluster;
 }
 
 template <class Belongs>
@@ -110,16 +131,28 @@ void merge_unnamed_clusters(std::vector<Job>& rows) {
 
 }  // namespace
 
+bool is_pbs_id(std::string_view id) {
+  const std::size_t dot = id.find('.');
+  return dot != id.npos && dot + 1 < id.size() && absl::ascii_isdigit(id[0]) &&
+         absl::ascii_isalpha(id[dot + 1]);
+}
+
 void merge_attempts(std::vector<Job>& rows) {
   if (!std::ranges::is_sorted(rows, is_earlier_row)) std::ranges::sort(rows, is_earlier_row);
-  merge_neighbours(rows,
-                   [](const Job& kept, const Job& row) { return !is_earlier_row(kept, row); });
+  merge_neighbours(rows, [](const Job& kept, const Job& row) {
+    return !is_earlier_row(kept, row) && !is_fragment(row);
+  });
 }
 
 void settle_attempts(std::vector<Job>& rows) {
   merge_neighbours(rows, [](const Job& kept, const Job& row) {
-    return has_same_key(kept, row) && kept.cluster == row.cluster && !are_two_runs(kept, row);
+    return are_of_one_job(kept, row) && !are_two_runs(kept, row);
   });
+  // A later run proves that this one is over, though no record says when.
+  for (std::size_t i = 1; i < rows.size(); ++i) {
+    Job& run = rows[i - 1];
+    if (are_of_one_job(run, rows[i]) && is_active_state(run.state)) run.state = "REQUEUED";
+  }
   merge_unnamed_clusters(rows);
 }
 

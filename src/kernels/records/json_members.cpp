@@ -4,6 +4,7 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <cstring>
 #include <string>
 
 #include "kernels/records/blanks.hpp"
@@ -49,7 +50,10 @@ bool read_json_leaf(ondemand::value value, JsonMember& member) {
   member.kind = JsonMember::Kind::kString;
   if (token.starts_with('"')) return !value.get_string().get(member.text);
   if (token.starts_with('[')) {
-    if (*(token.data() + token.size()) == '"') return !value.at(0).get_string().get(member.text);
+    if (*(token.data() + token.size()) == '"') {
+      member.list = {token.data(), std::strcspn(token.data(), "]")};
+      return !value.at(0).get_string().get(member.text);
+    }
     member.kind = JsonMember::Kind::kList;
     if (simdjson::to_json_string(value).get(member.text)) return false;
     member.text = trim(member.text);

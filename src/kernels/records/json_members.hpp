@@ -23,6 +23,8 @@ struct JsonMember {
   std::string_view key;
   // A string is decoded. Other values are as written, so that a number keeps all its digits.
   std::string_view text;
+  // Such a list of strings as it is written, up to its first ']'.
+  std::string_view list;
 };
 
 enum class JsonFault { kNone, kMalformed, kTooDeep };

@@ -38,19 +38,32 @@ JobStoreUpdate::JobStoreUpdate(Context& context, std::filesystem::path store,
     : comm_(context.comm),
       store_(std::move(store)),
       old_(old),
-      sorter_(comm_, store_, context.memory_bytes / 4) {
+      budget_(context.memory_bytes / 4),
+      sorter_(std::in_place, comm_, store_, budget_),
+      by_id_(comm_, store_, budget_, "by-id") {
   if (old != nullptr) rewritten_.assign(old->index().blocks.size(), old->has_index() ? 0 : 1);
 }
 
 void JobStoreUpdate::add(Job&& job) {
+  if (jobs::is_fragment(job)) {
+    const std::int64_t id = jobs::number_of_id(job.id);
+    const auto [least, greatest] = fragment_ids_.value_or(std::pair(id, id));
+    fragment_ids_ = {std::min(least, id), std::max(greatest, id)};
+    return by_id_.add(std::move(job));
+  }
   if (old_ != nullptr) rewritten_[old_->index().block_for(job)] = 1;
-  sorter_.add(std::move(job));
+  sorter_->add(std::move(job));
 }
 
 // A file that is more than half superseded gives up its other blocks too, and so can be deleted.
 void JobStoreUpdate::choose_kept_blocks() {
-  comm_.sum_each(rewritten_);
   const io::JobIndex& index = old_->index();
+  for (std::size_t i = 0; fragment_ids_ && i < index.blocks.size(); ++i) {
+    const auto [least, greatest] = *fragment_ids_;
+    if (least <= index.blocks[i].greatest_id && index.blocks[i].least_id <= greatest)
+      rewritten_[i] = 1;
+  }
+  comm_.sum_each(rewritten_);
   std::map<std::uint64_t, std::uint64_t> held, live;
   for (const io::JobSegment& segment : index.segments) held[segment.number] = segment.jobs;
   for (std::size_t i = 0; i < index.blocks.size(); ++i) {
@@ -87,10 +100,24 @@ void JobStoreUpdate::add_old_jobs(StateChanges& states) {
     };
     old_->scan(row_at(share.begin), row_at(share.end), [&](Job&& job) {
       --states[job.state];
-      sorter_.add(std::move(job));
+      sorter_->add(std::move(job));
     });
     before = after;
   }
+}
+
+// Takes all jobs through a sort by id, and back.
+void JobStoreUpdate::join_fragments() {
+  const auto pour = [](auto& from, auto& to) {
+    for (std::size_t round = 0; round < from.rounds(); ++round) {
+      for (Job& job : from.take_slab(round)) to.add(std::move(job));
+    }
+  };
+  sorter_->deal(/*settles=*/false);
+  pour(*sorter_, by_id_);
+  by_id_.deal();
+  sorter_.emplace(comm_, store_, budget_, "joined");
+  pour(by_id_, *sorter_);
 }
 
 // Each stretch between two kept blocks is cut evenly, so that appends leave no crumbs.
@@ -140,13 +167,14 @@ void JobStoreUpdate::count(io::JobStoreInfo& info) {
     choose_kept_blocks();
     add_old_jobs(states);
   }
-  sorter_.deal();
+  if (comm_.sum(std::uint64_t{fragment_ids_ ? 1U : 0U}) > 0) join_fragments();
+  sorter_->deal();
   std::vector<JobBlock> own;
   // Backwards, so that the first slab is still at hand when the writing begins.
-  for (std::size_t round = sorter_.rounds(); round-- > 0;) {
-    for (const Job& job : sorter_.slab(round)) ++states[job.state];
+  for (std::size_t round = sorter_->rounds(); round-- > 0;) {
+    for (const Job& job : sorter_->slab(round)) ++states[job.state];
     limit_states(std::ranges::count_if(states, [](const auto& state) { return state.second > 0; }));
-    cut_blocks(sorter_.slab(round), round, own);
+    cut_blocks(sorter_->slab(round), round, own);
   }
   count_states(states, info);
   for (const std::vector<JobBlock>& theirs : mpi::all_gather_objects(comm_, own)) {
@@ -175,8 +203,8 @@ void JobStoreUpdate::count(io::JobStoreInfo& info) {
 }
 
 void JobStoreUpdate::scan(absl::FunctionRef<void(const Job&)> visit) {
-  for (std::size_t round = sorter_.rounds(); round-- > 0;) {
-    for (const Job& job : sorter_.slab(round)) visit(job);
+  for (std::size_t round = sorter_->rounds(); round-- > 0;) {
+    for (const Job& job : sorter_->slab(round)) visit(job);
   }
 }
 
@@ -220,9 +248,9 @@ std::uint64_t JobStoreUpdate::commit(const io::JobStoreInfo& info) {
                         {std::string(io::kJobStoreKind), io::kJobStoreVersion, info.fingerprint});
   file.write_text("info", to_text(info));
   std::uint64_t written = 0;
-  for (std::size_t round = 0; round < sorter_.rounds(); ++round) {
-    written += sorter_.slab(round).size();
-    io::write_job_part(comm_, file, round, sorter_.slab(round));
+  for (std::size_t round = 0; round < sorter_->rounds(); ++round) {
+    written += sorter_->slab(round).size();
+    io::write_job_part(comm_, file, round, sorter_->slab(round));
   }
   const io::JobIndex index = comm_.is_root() ? index_after() : io::JobIndex();
   file.write_text("index", to_text(index));

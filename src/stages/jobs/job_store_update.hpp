@@ -5,6 +5,7 @@
 
 #include "io/jobs/job_store.hpp"
 #include "kernels/jobs/attempts.hpp"
+#include "kernels/jobs/fragments.hpp"
 #include "stages/context.hpp"
 #include "stages/spilling_sorter.hpp"
 
@@ -36,11 +37,18 @@ class JobStoreUpdate {
     static void sort_and_merge(std::vector<Item>& rows) { jobs::merge_attempts(rows); }
     static void settle(std::vector<Item>& rows) { jobs::settle_attempts(rows); }
   };
+  // Fragments lack the submit time, so they meet their runs by the id alone.
+  struct IdOrder : JobOrder {
+    static bool is_before(const auto& job, const Key& key) { return job.id < key.id; }
+    static void sort_and_merge(std::vector<Item>& rows) { std::ranges::sort(rows, {}, &Item::id); }
+    static void settle(std::vector<Item>& rows) { jobs::join_fragments(rows); }
+  };
   using StateChanges = std::map<std::string, std::int64_t>;
 
   void check_segments() const;
   void choose_kept_blocks();
   void add_old_jobs(StateChanges& states);
+  void join_fragments();
   void cut_blocks(std::span<const jobs::Job> slab, std::uint64_t part,
                   std::vector<io::JobBlock>& blocks) const;
   void count_states(const StateChanges& own, io::JobStoreInfo& info) const;
@@ -49,7 +57,11 @@ class JobStoreUpdate {
   mpi::Communicator& comm_;
   std::filesystem::path store_;
   const io::JobStore* old_;
-  SpillingSorter<JobOrder> sorter_;
+  std::uint64_t budget_;
+  std::optional<SpillingSorter<JobOrder>> sorter_;
+  SpillingSorter<IdOrder> by_id_;
+  // The bounds of the number_of_id of this rank's fragments.
+  std::optional<std::pair<std::int64_t, std::int64_t>> fragment_ids_;
   // For each old block, more than 0 if it is written anew.
   std::vector<std::uint64_t> rewritten_;
   std::vector<io::JobBlock> kept_;

@@ -12,6 +12,7 @@
 #include "kernels/base/error.hpp"
 #include "kernels/base/text.hpp"
 #include "kernels/jobs/attempts.hpp"
+#include "kernels/jobs/fragments.hpp"
 #include "kernels/jobs/job_times.hpp"
 #include "stages/jobs/ingest_jobs.hpp"
 
@@ -43,6 +44,8 @@ std::vector<InputJob> merge_rows(std::vector<InputJob> rows) {
     if (row.is_asked) asked.emplace(row.job.submit, row.job.id);
     attempts.push_back(std::move(row.job));
   }
+  jobs::merge_attempts(attempts);
+  jobs::join_fragments(attempts);
   jobs::merge_attempts(attempts);
   jobs::settle_attempts(attempts);
   rows.clear();

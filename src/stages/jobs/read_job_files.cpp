@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <numeric>
 
+#include "kernels/jobs/fragments.hpp"
 #include "mpi/partition.hpp"
 #include "mpi/serialize.hpp"
 
@@ -90,7 +91,7 @@ std::map<std::size_t, IngestedFile> run_reading(Context& context,
     if (rank != context.comm.rank()) continue;
     std::uint64_t hash = 0;
     const io::JobSink add = [&](jobs::Job&& job) {
-      if (hash == 0) hash = jobs::core_hash_of(job);
+      if (hash == 0 && !jobs::is_fragment(job)) hash = jobs::core_hash_of(job);
       sink(std::move(job));
     };
     const std::optional<io::JobFileSummary> summary =
