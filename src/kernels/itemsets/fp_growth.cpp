@@ -27,6 +27,14 @@ BigCount grow_every_item(Transactions transactions, const MiningOptions& options
   recode(transactions, codes);
 
   Search search(options, std::move(callback));
+  // Growing an item reads all its transactions, which single items do not need.
+  if (options.max_length == 1 && options.kind == ItemsetKind::kAll) {
+    for (const ItemTally& tally : tallies) {
+      search.chosen = {static_cast<Item>(tally.label)};
+      search.report(tally.support, false);
+    }
+    return search.found();
+  }
   MaskMiner mask_miner(search);
   ListMiner miner(search, mask_miner);
   miner.load(std::move(transactions), std::move(names));
@@ -49,6 +57,15 @@ void find_itemsets(Transactions transactions, const MiningOptions& options,
 
 BigCount count_itemsets(Transactions transactions, const MiningOptions& options) {
   return grow_every_item(std::move(transactions), options, nullptr);
+}
+
+bool has_more_itemsets(Transactions transactions, MiningOptions options, std::uint64_t most) {
+  options.max_itemsets = most;
+  try {
+    return count_itemsets(std::move(transactions), options).exceeds(most);
+  } catch (const TooManyItemsets&) {
+    return true;
+  }
 }
 
 }  // namespace rasmine

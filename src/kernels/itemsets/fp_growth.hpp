@@ -14,4 +14,7 @@ void find_itemsets(Transactions transactions, const MiningOptions& options,
 // How many sets find_itemsets would give, found far faster.
 BigCount count_itemsets(Transactions transactions, const MiningOptions& options);
 
+// Whether there are more than `most`. It stops as soon as that is plain.
+bool has_more_itemsets(Transactions transactions, MiningOptions options, std::uint64_t most);
+
 }  // namespace rasmine

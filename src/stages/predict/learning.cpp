@@ -17,12 +17,15 @@ namespace {
 using predict::TrainingPeriods;
 
 template <class Begin, class Visit>
-void visit_salient_snapshots(SlicedLog& log, const char* label, Begin begin_slice, Visit visit) {
+void visit_salient_snapshots(SlicedLog& log, const char* label, const predict::BodyTrie& bodies,
+                             Begin begin_slice, Visit visit) {
   const LogShare share = log.share_for_learning();
+  const std::vector<std::uint32_t> needed = bodies.types_of_longer_bodies();
   Progress progress(log.context(), label);
   for (const Slice& slice : share.slices) {
     begin_slice();
     predict::Observer observer = log.observer(false);
+    observer.need_types(needed);
     log.play(share, slice.period, observer, [&](const predict::Snapshot& snapshot) {
       if (snapshot.salient) visit(snapshot);
     });
@@ -50,14 +53,15 @@ std::vector<LearntBases> learn_bases(SlicedLog& log, const std::vector<TrainingP
         return mine.try_emplace(set, facts, sets, set, precursors).first->second.frequent();
       }));
   visit_salient_snapshots(
-      log, "Counting rules", [] {}, [&](const auto& snapshot) { counter.count(snapshot); });
+      log, "Counting rules", counter.bodies(), [] {},
+      [&](const auto& snapshot) { counter.count(snapshot); });
   for (const std::span<std::uint64_t> counts : counter.counts()) comm.sum_each(counts);
 
   predict::RuleTrials trials(facts, sets, run_tasks(comm, owners, [&](std::size_t set) {
                                return mine.at(set).select_rules(counter);
                              }));
   visit_salient_snapshots(
-      log, "Trying rule windows", [&] { trials.begin_slice(); },
+      log, "Trying rule windows", trials.bodies(), [&] { trials.begin_slice(); },
       [&](const auto& snapshot) { trials.play(snapshot); });
   comm.sum_each(trials.counts());
 

@@ -83,6 +83,7 @@ class Replayer {
     const std::size_t fold = slice.block - plan_.first_block;
     predict::Observer observer = log_.observer(true);
     predict::Warner warner(plan_.series, plan_.models_of(fold), log_.facts().maintenance);
+    observer.need_types(warner.needed_types());
     warner.open() = std::move(open);
     predict::WarningScorer scorer(log_.facts(), plan_, fold, observer, counts,
                                   [&](const predict::TestedWarning& warning) {

@@ -130,6 +130,29 @@ Piece event(Micros minute, std::uint32_t type) {
   return piece;
 }
 
+TEST(Observer, AFloodOfTypesGivesSnapshotsOfBoundedSize) {
+  constexpr std::uint32_t kFlood = 2000;
+  Observer observer({});
+  observer.need_types({0, 1});
+  std::size_t snapshots = 0;
+  const SnapshotSink check = [&](const Snapshot& snapshot) {
+    ASSERT_LE(snapshot.recent.size(), kMostRecentTypes + 2);
+    ASSERT_EQ(snapshot.recent.front().type, 0U);
+    ASSERT_TRUE(snapshot.recent.back().arriving);
+    ASSERT_EQ(std::ranges::adjacent_find(snapshot.recent, std::greater_equal{}, &RecentType::type),
+              snapshot.recent.end());
+    ++snapshots;
+  };
+  for (std::uint32_t type = 0; type < kFlood; ++type) {
+    Piece piece = event(0, type);
+    piece.first = type / 5;
+    observer.feed(piece, {}, "n1", check);
+  }
+  observer.flush(check);
+  EXPECT_EQ(snapshots, kFlood / 5);
+  EXPECT_EQ(observer.recent(kMachine, kMinute).size(), kFlood);
+}
+
 TEST(Scorer, AgreesWithBruteForce) {
   for (std::uint64_t seed = 0; seed < 30; ++seed) {
     const std::vector<Piece> log = random_log(seed);

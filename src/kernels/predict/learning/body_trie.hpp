@@ -49,6 +49,17 @@ class BodyTrie {
   }
   std::size_t size() const { return size_; }
 
+  // Those that match_arriving must be told of even when they are not arriving, with repeats.
+  std::vector<std::uint32_t> types_of_longer_bodies() const {
+    std::vector<std::uint32_t> types;
+    for (const TrieNode& node : nodes_) {
+      for (const Edge& edge : node.edges) {
+        if (&node != nodes_.data() || !nodes_[edge.node].edges.empty()) types.push_back(edge.type);
+      }
+    }
+    return types;
+  }
+
   // Visits each body whose types were all seen within `window`. `recent` holds sightings or
   // precursors, by type.
   template <class Recent, class Visit>
@@ -84,6 +95,7 @@ class BodyTrie {
 
  private:
   static constexpr std::uint32_t kNoBody = 0xffffffff;
+  static constexpr std::ptrdiff_t kMostEdgesToScan = 64;
 
   struct Edge {
     std::uint32_t type = 0;
@@ -100,6 +112,8 @@ class BodyTrie {
                Micros window, Match so_far, Visit& visit) const {
     auto edge = node.edges.begin();
     for (const Seen* stop = so_far.arriving ? end : early_end; seen < stop; ++seen) {
+      if (node.edges.end() - edge > kMostEdgesToScan)
+        edge = std::ranges::lower_bound(edge, node.edges.end(), seen->type, {}, &Edge::type);
       while (edge != node.edges.end() && edge->type < seen->type) ++edge;
       if (edge == node.edges.end()) return;
       if (edge->type != seen->type || seen->age > window) continue;

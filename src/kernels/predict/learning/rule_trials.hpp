@@ -27,6 +27,7 @@ class RuleTrials {
   RuleTrials(const TrainingFacts& facts, const std::vector<TrainingPeriods>& sets,
              const std::vector<std::vector<Trial>>& trials);
 
+  const BodyTrie& bodies() const { return trie_; }
   // No warning stays open from one slice of the log to the next.
   void begin_slice() { open_until_.clear(); }
   void play(const Snapshot& snapshot);

@@ -88,7 +88,7 @@ FrequentBodies mine_bodies(const EventSets& event_sets, const Settings& settings
   };
   FrequentBodies found{{}, 1};
   while (found.max_body < settings.max_body &&
-         !count_itemsets(all, up_to(found.max_body + 1)).exceeds(settings.max_bodies))
+         !has_more_itemsets(all, up_to(found.max_body + 1), settings.max_bodies))
     ++found.max_body;
   find_itemsets(all, up_to(found.max_body), [&](std::span<const Item> items, Support /*support*/) {
     found.bodies.emplace_back(items.begin(), items.end());

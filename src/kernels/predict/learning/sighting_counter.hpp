@@ -15,6 +15,7 @@ class SightingCounter {
   SightingCounter(const TrainingFacts& facts, const std::vector<TrainingPeriods>& sets,
                   const std::vector<FrequentBodies>& frequent);
 
+  const BodyTrie& bodies() const { return trie_; }
   void count(const Snapshot& snapshot);
   std::array<std::span<std::uint64_t>, 2> counts() {
     return {of_bodies_.counts(), of_types_.counts()};

@@ -68,7 +68,7 @@ void Observer::advance(Micros time) {
   next_day_ = midnight + kDay;
   const Micros before = midnight - options_.settings.look_back();
   machine_.forget_old(before);
-  locations_.forget_old(midnight);
+  locations_.forget_old(midnight, options_.settings.look_back());
   for (auto entry = histories_.begin(); entry != histories_.end();) {
     const auto current = entry++;
     if (current->second.forget_old(before)) histories_.erase(current);
@@ -94,8 +94,10 @@ void Observer::emit(const Pending& pending, const SnapshotSink& sink) {
   if (is_known_later(options_.settings.target)) snapshot_.has_failure = false;
   snapshot_.recent.clear();
   if (snapshot_.salient) {
-    history.list_recent(now_, options_.settings.look_back(), options_.with_surroundings,
-                        snapshot_.recent);
+    const std::size_t most = options_.with_surroundings ? kMostRecentTypes : needed_types_.size();
+    history.list_recent(
+        now_, {options_.settings.look_back(), options_.with_surroundings, most, needed_types_},
+        snapshot_.recent);
     if (options_.with_surroundings) {
       snapshot_.surroundings.own = history.pulse(now_);
       if (pending.place != kMachine) snapshot_.surroundings.machine = machine_.pulse(now_);
@@ -117,7 +119,13 @@ void Observer::rename_types(const std::vector<std::uint32_t>& new_ids,
                             const Vocabulary& vocabulary) {
   machine_.rename_types(new_ids, vocabulary);
   for (auto& entry : histories_) entry.second.rename_types(new_ids, vocabulary);
-  locations_.rename_types(new_ids, vocabulary.size());
+  locations_.rename_types(new_ids);
+}
+
+void Observer::need_types(std::vector<std::uint32_t> types) {
+  std::ranges::sort(types);
+  types.erase(std::unique(types.begin(), types.end()), types.end());
+  needed_types_ = std::move(types);
 }
 
 std::vector<RecentType> Observer::recent(PlaceId place, Micros time) const {
@@ -125,7 +133,7 @@ std::vector<RecentType> Observer::recent(PlaceId place, Micros time) const {
   const auto found = histories_.find(place);
   if (place != kMachine && found == histories_.end()) return recent;
   const PlaceHistory& history = place == kMachine ? machine_ : found->second;
-  history.list_recent(time, options_.settings.look_back(), false, recent);
+  history.list_recent(time, {options_.settings.look_back()}, recent);
   return recent;
 }
 

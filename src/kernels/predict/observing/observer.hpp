@@ -62,6 +62,10 @@ class Observer {
   std::vector<Clue> clues(Micros time) const;
   std::string place_name(PlaceId place) const;
 
+  // Snapshots list these whenever they are recent, even in a flood of others. Without surroundings
+  // they may list no others but those of their own instant.
+  void need_types(std::vector<std::uint32_t> types);
+
   // If set, the snapshots that it declines are not made.
   std::function<bool(PlaceId place, Micros time)> wants;
 
@@ -96,6 +100,7 @@ class Observer {
   RecentLocations locations_;
   // The places at which something happened at now_.
   std::vector<Pending> pending_;
+  std::vector<std::uint32_t> needed_types_;
   Snapshot snapshot_;
 };
 

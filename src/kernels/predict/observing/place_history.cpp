@@ -1,5 +1,7 @@
 #include "kernels/predict/observing/place_history.hpp"
 
+#include <absl/container/inlined_vector.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -52,21 +54,9 @@ void PlaceHistory::note_failure(Micros time) {
   failures_ = {time, failures_[0], failures_[1]};
 }
 
-PlaceHistory::TypeState& PlaceHistory::make_latest(std::uint32_t type, TypeTraits traits) {
-  if (!types_.empty() && types_.back().type == type) return types_.back();
-  const auto found = std::find_if(types_.rbegin(), types_.rend(),
-                                  [&](const TypeState& state) { return state.type == type; });
-  TypeState state{.type = type, .traits = traits, .counts = {}};
-  if (found != types_.rend()) {
-    state = *found;
-    types_.erase(found.base() - 1);
-  }
-  return types_.emplace_back(state);
-}
-
 void PlaceHistory::note_event(Micros time, std::uint32_t type, TypeTraits traits, Target target) {
   const std::int64_t minute = floor_divide(time, kMinute);
-  TypeState& state = make_latest(type, traits);
+  TypeState& state = types_.make_latest({.type = type, .traits = traits, .counts = {}});
   const bool opens = traits.fatal && (target == Target::kEvent || state.last < incident_);
   if (opens) state.opened = time;
   if (opens || state.last < minute * kMinute) state.arrived = last_arrival_ = time;
@@ -89,25 +79,45 @@ void PlaceHistory::mark(Micros time, Snapshot& snapshot) const {
   snapshot.salient = last_arrival_ == time;
 }
 
-void PlaceHistory::list_recent(Micros time, Micros look_back, bool with_counts,
+void PlaceHistory::list_recent(Micros time, const Listing& listing,
                                std::vector<RecentType>& recent) const {
-  const std::int64_t minute = floor_divide(time, kMinute);
-  const auto is_old = [&](const TypeState& state) { return time - state.last > look_back; };
-  const std::span<const TypeState> states(
-      std::find_if(types_.rbegin(), types_.rend(), is_old).base(), types_.end());
+  absl::InlinedVector<const TypeState*, 64> states;
+  // The latest instant that is left out for lack of room.
+  Micros crowded_out = kLongAgo;
+  types_.walk_back([&](const TypeState& state) {
+    if (time - state.last > listing.look_back) return false;
+    if (states.size() >= listing.most && state.last != time) {
+      crowded_out = state.last;
+      return false;
+    }
+    states.push_back(&state);
+    return true;
+  });
+  if (crowded_out != kLongAgo) {
+    while (!states.empty() && states.back()->last == crowded_out) states.pop_back();
+    for (const std::uint32_t type : listing.needed) {
+      const TypeState* const state = types_.find(type);
+      if (state != nullptr && state->last <= crowded_out && time - state->last <= listing.look_back)
+        states.push_back(state);
+    }
+  }
+
   // A few types are put in their places by counting, which mispredicts nothing.
   const bool few = states.size() <= 24;
+  if (!few) std::ranges::sort(states, {}, &TypeState::type);
+  const std::int64_t minute = floor_divide(time, kMinute);
   recent.resize(states.size());
-  for (const TypeState& state : states) {
-    std::size_t position = few ? 0 : &state - states.data();
-    for (const TypeState& other : states.first(few ? states.size() : 0))
-      position += static_cast<std::size_t>(other.type < state.type);
-    recent[position] = {state.type,          state.traits.category,
-                        time - state.last,   with_counts ? state.counts.at(minute) : Counts{},
-                        state.traits.fatal,  state.arrived == time,
-                        state.opened == time};
+  for (std::size_t i = 0; i < states.size(); ++i) {
+    const TypeState& state = *states[i];
+    std::size_t position = few ? 0 : i;
+    for (const TypeState* other : std::span(states.data(), few ? states.size() : 0))
+      position += static_cast<std::size_t>(other->type < state.type);
+    recent[position] = {
+        state.type,          state.traits.category,
+        time - state.last,   listing.with_counts ? state.counts.at(minute) : Counts{},
+        state.traits.fatal,  state.arrived == time,
+        state.opened == time};
   }
-  if (!few) std::ranges::sort(recent, {}, &RecentType::type);
 }
 
 std::array<float, kPulseSize> PlaceHistory::pulse(Micros time) const {
@@ -126,15 +136,19 @@ std::array<float, kPulseSize> PlaceHistory::pulse(Micros time) const {
 
 void PlaceHistory::rename_types(const std::vector<std::uint32_t>& new_ids,
                                 const Vocabulary& vocabulary) {
-  for (TypeState& state : types_) {
+  std::vector<TypeState> states = types_.values();
+  for (TypeState& state : states) {
     state.type = new_ids[state.type];
     state.traits = vocabulary.traits(state.type);
   }
+  types_ = RecencyList(states);
 }
 
 bool PlaceHistory::forget_old(Micros time) {
-  std::erase_if(types_, [&](const TypeState& state) { return time - state.last > kTypeMemory; });
-  return types_.empty() && time - std::max(failures_[0], fatal_until_) > kFailureMemory;
+  std::vector<TypeState> states = types_.values();
+  const auto is_old = [&](const TypeState& state) { return time - state.last > kTypeMemory; };
+  if (std::erase_if(states, is_old) > 0) types_ = RecencyList(states);
+  return states.empty() && time - std::max(failures_[0], fatal_until_) > kFailureMemory;
 }
 
 }  // namespace rasmine::predict

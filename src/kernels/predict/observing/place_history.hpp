@@ -4,10 +4,13 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <limits>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "kernels/base/fields.hpp"
+#include "kernels/predict/observing/recency_list.hpp"
 #include "kernels/predict/observing/snapshot.hpp"
 #include "kernels/predict/settings.hpp"
 #include "kernels/predict/vocabulary.hpp"
@@ -53,6 +56,16 @@ struct FadingCounts {
   }
 };
 
+// Which of the types within a look-back to list. Those of the present instant always are.
+struct Listing {
+  Micros look_back = 0;
+  bool with_counts = false;
+  // No more of the latest than this, and an instant's types either all or none.
+  std::size_t most = std::numeric_limits<std::size_t>::max();
+  // These are listed however many others came after them.
+  std::span<const std::uint32_t> needed{};
+};
+
 // The recent past of one place, or of the whole machine.
 class PlaceHistory {
  public:
@@ -69,8 +82,7 @@ class PlaceHistory {
 
   // Fills the time and the flags of the snapshot.
   void mark(Micros time, Snapshot& snapshot) const;
-  void list_recent(Micros time, Micros look_back, bool with_counts,
-                   std::vector<RecentType>& recent) const;
+  void list_recent(Micros time, const Listing& listing, std::vector<RecentType>& recent) const;
   std::array<float, kPulseSize> pulse(Micros time) const;
 
   void rename_types(const std::vector<std::uint32_t>& new_ids, const Vocabulary& vocabulary);
@@ -78,9 +90,13 @@ class PlaceHistory {
   // Returns whether nothing is left.
   bool forget_old(Micros time);
 
-  RASMINE_FIELDS(name, types_, events_, fatal_events_, last_event_, event_before_,
-                 last_fatal_event_, last_arrival_, incident_, fatal_until_, failures_,
-                 daily_failures_, weekly_failures_)
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    std::vector<TypeState> types = types_.values();
+    archive& name& types& events_& fatal_events_& last_event_& event_before_& last_fatal_event_;
+    archive& last_arrival_& incident_& fatal_until_& failures_& daily_failures_& weekly_failures_;
+    if constexpr (Archive::is_loading::value) types_ = RecencyList(types);
+  }
 
  private:
   struct TypeState {
@@ -97,10 +113,7 @@ class PlaceHistory {
     }
   };
 
-  TypeState& make_latest(std::uint32_t type, TypeTraits traits);
-
-  // The latest comes last, where a burst finds it at once.
-  std::vector<TypeState> types_;
+  RecencyList<TypeState> types_;
   FadingCounts events_;
   FadingCounts fatal_events_;
   Micros last_event_ = kLongAgo;

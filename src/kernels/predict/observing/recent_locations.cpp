@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <tuple>
+#include <utility>
 
 namespace rasmine::predict {
 namespace {
@@ -29,8 +30,7 @@ void RecentLocations::Ring::push(Micros time, std::string_view location) {
 }
 
 void RecentLocations::note_clue(Micros time, std::uint32_t type, std::string_view location) {
-  if (type >= latest_.size()) latest_.resize(type + 1);
-  latest_[type].push(time, location);
+  if (!location.empty()) latest_[type].push(time, location);
 }
 
 void RecentLocations::count_run(Micros time, const std::array<PlaceId, kPlaceLevels>& levels) {
@@ -62,8 +62,7 @@ void RecentLocations::describe(Micros time, const std::array<PlaceId, kPlaceLeve
 
 std::vector<Clue> RecentLocations::clues(Micros time, Micros look_back) const {
   std::vector<Clue> clues;
-  for (std::uint32_t type = 0; type < latest_.size(); ++type) {
-    const Ring& ring = latest_[type];
+  for (const auto& [type, ring] : latest_) {
     for (std::size_t slot = 0; slot < ring.times.size(); ++slot) {
       if (time - ring.times[slot] > look_back) continue;
       clues.push_back({type, ring.times[slot], ring.locations[slot]});
@@ -77,15 +76,13 @@ std::vector<Clue> RecentLocations::clues(Micros time, Micros look_back) const {
   return clues;
 }
 
-void RecentLocations::rename_types(const std::vector<std::uint32_t>& new_ids, std::size_t types) {
-  std::vector<Ring> renamed(types);
-  for (std::size_t type = 0; type < latest_.size(); ++type) {
-    renamed[new_ids[type]] = std::move(latest_[type]);
-  }
-  latest_ = std::move(renamed);
+void RecentLocations::rename_types(const std::vector<std::uint32_t>& new_ids) {
+  for (auto& [type, ring] : std::exchange(latest_, {})) latest_[new_ids[type]] = std::move(ring);
 }
 
-void RecentLocations::forget_old(Micros time) {
+void RecentLocations::forget_old(Micros time, Micros look_back) {
+  absl::erase_if(latest_,
+                 [&](const auto& entry) { return time - entry.second.latest() > look_back; });
   const std::int64_t oldest = floor_divide(time - kDay, kMinute);
   absl::erase_if(heat_, [&](const auto& entry) { return entry.second.minute < oldest; });
 }

@@ -37,14 +37,25 @@ class RecentLocations {
   // Fills the surroundings's counts of runs. `levels` enclose the snapshot's place.
   void describe(Micros time, const std::array<PlaceId, kPlaceLevels>& levels,
                 Surroundings& surroundings) const;
-  // Valid until the next change.
+  // In no order, and valid until the next change.
   std::vector<Clue> clues(Micros time, Micros look_back) const;
-  void rename_types(const std::vector<std::uint32_t>& new_ids, std::size_t types);
-  void forget_old(Micros time);
+  void rename_types(const std::vector<std::uint32_t>& new_ids);
+  void forget_old(Micros time, Micros look_back);
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive& latest_& failed_& runs_& hottest_;
+    std::vector<Ring> by_type;
+    for (const auto& [type, ring] : latest_) {
+      if (type >= by_type.size()) by_type.resize(type + 1);
+      by_type[type] = ring;
+    }
+    archive& by_type& failed_& runs_& hottest_;
+    if constexpr (Archive::is_loading::value) {
+      latest_.clear();
+      for (std::uint32_t type = 0; type < by_type.size(); ++type) {
+        if (by_type[type].latest() != kLongAgo) latest_[type] = std::move(by_type[type]);
+      }
+    }
     serialize_places(archive, heat_);
   }
 
@@ -55,12 +66,13 @@ class RecentLocations {
     std::uint32_t newest = 0;
 
     void push(Micros time, std::string_view location);
+    Micros latest() const { return std::ranges::max(times); }
 
     RASMINE_FIELDS(times, locations, newest)
   };
 
-  // By type.
-  std::vector<Ring> latest_;
+  // By type, for those of the last day or so.
+  absl::flat_hash_map<std::uint32_t, Ring> latest_;
   Ring failed_;
   FadingCounts runs_;
   std::array<FadingCounts, kPlaceLevels> hottest_;

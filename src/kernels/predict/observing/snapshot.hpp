@@ -55,6 +55,9 @@ struct Surroundings {
   std::array<Counts, kPlaceLevels> here{};
 };
 
+// A flood of distinct messages would otherwise cost the square of their number.
+inline constexpr std::size_t kMostRecentTypes = 256;
+
 // What is known at one place once all records of one instant are in.
 struct Snapshot {
   Micros time = 0;
@@ -66,7 +69,7 @@ struct Snapshot {
   // Some type is arriving. Learnt predictors look at salient snapshots only, so a storm of events
   // costs and weighs no more than one event a minute. Only then are the fields below filled.
   bool salient = false;
-  // By type.
+  // By type: those of this instant, the latest kMostRecentTypes, and the observer's needed ones.
   std::vector<RecentType> recent;
   Surroundings surroundings;
 };

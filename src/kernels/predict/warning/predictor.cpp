@@ -42,6 +42,7 @@ Predictor::Predictor(Model model, Periods excluded, Sink sink)
       }),
       on_snapshot_([this](const Snapshot& snapshot) { warner_.consider(snapshot, on_trigger_); }) {
   index_types();
+  observer_.need_types(warner_.needed_types());
 }
 
 void Predictor::index_types() {
@@ -73,6 +74,7 @@ bool Predictor::replace_model(Model model) {
   OpenWarnings open = std::move(warner_.open());
   warner_ = Warner({series_of(model_)}, {&model_.fitted}, observer_.options().excluded);
   warner_.open() = std::move(open);
+  observer_.need_types(warner_.needed_types());
   return true;
 }
 

@@ -43,6 +43,21 @@ Warner::Warner(std::vector<WarningSeries> all_series, std::vector<const Fitted*>
   }
 }
 
+std::vector<std::uint32_t> Warner::needed_types() const {
+  std::vector<std::uint32_t> types;
+  for (const Fitted* model : models_) {
+    std::ranges::copy(model->stacked.features.types, std::back_inserter(types));
+    for (const BaseModel& base : model->bases) {
+      for (const Rule& rule : base.rules.rules())
+        std::ranges::copy(rule.body, std::back_inserter(types));
+      for (const auto& [type, sequel] : base.statistical.by_type) {
+        if (sequel.warns) types.push_back(type);
+      }
+    }
+  }
+  return types;
+}
+
 void Warner::consider(const Snapshot& snapshot, const Sink& sink) {
   const Micros now = snapshot.time;
   if (now >= next_sweep_) {

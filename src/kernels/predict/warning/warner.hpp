@@ -54,6 +54,9 @@ class Warner {
   Warner(std::vector<WarningSeries> all_series, std::vector<const Fitted*> models,
          Periods excluded);
 
+  // Those that the models name, with repeats.
+  std::vector<std::uint32_t> needed_types() const;
+
   void consider(const Snapshot& snapshot, const Sink& sink);
 
   // Drops the warnings that have run out by `time`.
