@@ -128,3 +128,25 @@ def test_a_bad_inventory(rasmine, write, tmp_path, inventory, cause):
     path = write(inventory, "nodes")
     assert f"{path}{cause}" in rasmine.error("ingest", write(CRASH.format("a", "a")), "--nodes",
                                              path, "--store", tmp_path / "store")
+
+
+def test_lanls_switches_and_commands_are_no_nodes(rasmine, ingest):
+    lines = ["node-1 node status {} 1 not responding", "node-2 node temperature {} 1 ambient=31",
+             "gige6 gige temperature {} 1 warning", "4159 boot_cmd error {} 1 Failed subcommands"]
+    store = ingest("".join(f"7 {line.format(1141000000 + 86400 * day)}\n"
+                           for day in range(3) for line in lines))
+    assert rasmine.json("outages", store)["nodes"] == 2
+    assert rasmine.json("nodes", store)["known_nodes"] == 2
+    assert len(rasmine.rows("search", store, "--location", "gige6")) == 3
+
+
+def test_a_model_knows_the_names_of_its_store(rasmine, write, ingest, tmp_path):
+    def log(host):
+        return "".join(f"2025-03-{day:02}T10:{minute} {host} kernel: {message}\n"
+                       for day in range(1, 29)
+                       for minute, message in [("00:00Z", "fan slow"), ("20:00Z", "Kernel panic")])
+    store = ingest(log("cn02"), "NodeName=GPU[1-2] NodeHostname=cn[01-02]\n")
+    model = tmp_path / "model"
+    rasmine("train", store, "--model", model, "--predictor", "rules", "--scope", "node")
+    warnings = rasmine("predict", "--model", model, write(log("CN02"), "later")).stdout
+    assert warnings and all('"GPU2"' in line for line in warnings.splitlines())

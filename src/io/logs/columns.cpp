@@ -151,6 +151,12 @@ class TableGuess {
       details.notices.emplace_back(
           "the table has no message and no severity, so each row is read as a failure");
     }
+    if (!bounds_.ends.empty() && has(kMessageField) &&
+        std::ranges::any_of(rows_, [&](const CellTexts& row) {
+          return row[columns_[kMessageField]].ends_with('+');
+        })) {
+      details.notices.emplace_back("some messages are cut off; sacctmgr prints them whole with -P");
+    }
     details.header = header_;
     details.column_of_field.assign(columns_.begin(), columns_.end());
     if (header_.empty() || !profile_->header.empty()) return;

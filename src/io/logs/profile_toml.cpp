@@ -164,7 +164,8 @@ void read_reasons(TomlTable& root, Profile& profile) {
 void read_levels(TomlTable& root, Profile& profile) {
   std::vector<LocationLevel> levels = profile.hierarchy.levels();
   root.tables("level", [&](TomlTable& table) {
-    const LocationLevel level{table.text("name"), table.pattern("pattern")};
+    const LocationLevel level{table.text("name"), table.pattern("pattern"),
+                              table.flag("only").value_or(false)};
     table.require(!level.name.empty() && !level.pattern.empty(),
                   "a level needs a name and a pattern");
     const auto known = std::ranges::find(levels, level.name, &LocationLevel::name);

@@ -46,6 +46,12 @@ std::string_view LocationHierarchy::node_of(std::string_view location) const {
   return names_ ? names_->node(node) : node;
 }
 
+bool LocationHierarchy::is_node(std::string_view name) const {
+  const auto level = std::ranges::find(levels_, kNodeLevel, &LocationLevel::name);
+  if (level == levels_.end() || !level->only) return !name.empty();
+  return (names_ && names_->is_listed(name)) || !match(level - levels_.begin(), name).empty();
+}
+
 void LocationHierarchy::set_names(std::shared_ptr<const nodes::NodeNames> names) {
   names_ = std::move(names);
   for (const nodes::InventoryLevel& level : names_->inventory().levels) {
@@ -80,7 +86,10 @@ void LocationHierarchy::merge(const LocationHierarchy& other) {
     const auto ours = std::ranges::find(levels_, theirs.name, &LocationLevel::name);
     if (ours == levels_.end()) {
       levels_.push_back(theirs);
-    } else if (ours->pattern != theirs.pattern) {
+      continue;
+    }
+    ours->only = ours->only && theirs.only;
+    if (ours->pattern != theirs.pattern) {
       // The first alternative wins, and ".+", which takes anything, sorts last this way.
       const auto [last, first] = std::minmax(ours->pattern, theirs.pattern);
       ours->pattern = fmt::format("(?:{})|(?:{})", first, last);

@@ -17,6 +17,8 @@ struct LocationLevel {
   // Its first group, or else its whole match, is the place that a location lies in. Empty for a
   // level that only the inventory has.
   std::string pattern;
+  // For the node level: other locations, such as switches, are none of the machine's nodes.
+  bool only = false;
 
   bool operator==(const LocationLevel&) const = default;
 };
@@ -38,6 +40,8 @@ class LocationHierarchy {
   std::string_view place(std::size_t level, std::string_view location) const;
   // Its place at the node level, or else the location itself.
   std::string_view node_of(std::string_view location) const;
+  // Whether what node_of gave counts among the machine's nodes.
+  bool is_node(std::string_view name) const;
 
   // From now on a host goes by its short name, and the inventory's levels join the others.
   void set_names(std::shared_ptr<const nodes::NodeNames> names);

@@ -155,7 +155,9 @@ class Summariser {
 
   // Availability is of the inventory's nodes, if there is one.
   bool is_counted(std::string_view node) const {
-    return timeline_.inventory().nodes.empty() || grouping_.hierarchy().names()->is_listed(node);
+    const LocationHierarchy& hierarchy = grouping_.hierarchy();
+    return timeline_.inventory().nodes.empty() ? hierarchy.is_node(node)
+                                               : hierarchy.names()->is_listed(node);
   }
 
   template <class Row>
@@ -170,8 +172,9 @@ class Summariser {
     };
     const std::vector<std::string>& listed = timeline_.inventory().nodes;
     if (listed.empty()) {
-      scan_share(tables_.seen_nodes, tables_.seen_nodes.size(),
-                 [&](const SeenNode& row) { count(row.node); });
+      scan_share(tables_.seen_nodes, tables_.seen_nodes.size(), [&](const SeenNode& row) {
+        if (is_counted(row.node)) count(row.node);
+      });
     } else if (context_.comm.is_root()) {
       absl::flat_hash_set<std::string> nodes;
       for (const std::string& host : listed) nodes.emplace(grouping_.hierarchy().node_of(host));
@@ -262,7 +265,8 @@ class Summariser {
     for (const auto& [name, node] : tallies_.failed) all += node.down / kSecond;
     for (const auto& [name, node] : tallies_.failed) {
       summary.failed_nodes += node.began_outage ? 1 : 0;
-      summary.failed_nodes_outside_inventory += node.began_outage && !is_counted(name) ? 1 : 0;
+      summary.failed_nodes_outside_inventory +=
+          summary.has_inventory && node.began_outage && !is_counted(name) ? 1 : 0;
       if (node.down / kSecond > all / 2 && node.down / kSecond < all) {
         summary.most_downtime = {name, in_seconds(node.down) / 3600};
       }

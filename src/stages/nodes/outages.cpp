@@ -66,8 +66,9 @@ void write_sorted(mpi::Communicator& comm, SpillingSorter<Order>& sorter, io::Co
 
 // Each of the inventory's nodes once, or else all that were seen.
 std::uint64_t count_machine_nodes(mpi::Communicator& comm, const io::Timeline& timeline,
-                                  std::uint64_t seen_here) {
-  const std::uint64_t seen = comm.sum(seen_here);
+                                  std::span<const SeenNode> seen_here) {
+  const std::uint64_t seen = comm.sum(std::ranges::count_if(
+      seen_here, [&](const SeenNode& row) { return timeline.hierarchy().is_node(row.node); }));
   absl::flat_hash_set<std::string> listed;
   for (const std::string& host : timeline.inventory().nodes) {
     listed.emplace(timeline.hierarchy().node_of(host));
@@ -116,7 +117,7 @@ void write_outages(Context& context, const io::Timeline& timeline, const io::Job
   for (std::string& node : find_seen_nodes(context, timeline, traced))
     seen.push_back({std::move(node)});
 
-  OutageFacts facts{{observation.period.first}, count_machine_nodes(comm, timeline, seen.size())};
+  OutageFacts facts{{observation.period.first}, count_machine_nodes(comm, timeline, seen)};
   for (const Period gap : observation.gaps)
     facts.edges.insert(facts.edges.end(), {gap.first, gap.last});
   facts.edges.push_back(observation.period.last);

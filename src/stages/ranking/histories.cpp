@@ -66,8 +66,8 @@ class ErrorSender {
       if (timeline_.types()[piece.type].fatal) continue;
       Address& address = addresses_[piece.location];
       if (address.owner < 0) {
-        if (locations_[piece.location].empty()) continue;
         address = look_up(piece.location);
+        if (address.owner < 0) continue;
       }
       add(address, mark_of(piece));
     }
@@ -101,10 +101,12 @@ class ErrorSender {
   }
 
   Address look_up(std::size_t index) {
-    Address& address = known_[location(index)];
-    if (address.owner < 0)
-      address = marks_.address(timeline_.hierarchy().node_of(locations_[index]));
-    return address;
+    const auto [known, is_new] = known_.try_emplace(location(index));
+    if (is_new) {
+      const std::string_view node = timeline_.hierarchy().node_of(locations_[index]);
+      if (timeline_.hierarchy().is_node(node)) known->second = marks_.address(node);
+    }
+    return known->second;
   }
 
   void add(Address address, const Mark& mark) {
@@ -192,7 +194,7 @@ void Histories::send_outages(const OutageTables& tables) {
         if (outage.mass_failure != 0) {
           onsets_here.add({outage.mass_failure, stable_hash(outage.node), outage.start});
         }
-        if (outage.node.empty()) return;
+        if (!timeline_.hierarchy().is_node(outage.node)) return;
         const ranking::Downtime downtime = ranking::as_known_at(outage, now_);
         const auto cause = std::ranges::lower_bound(channels_.causes, outage.first_category);
         Address& address = addresses[outage.node];
@@ -212,7 +214,7 @@ void Histories::send_victims(const io::VictimTable& victims) {
   absl::flat_hash_map<std::string, Address> addresses;
   scan_in_rounds(comm_, marks_, victims, victims.size(), [&](const nodes::Victim& victim) {
     const Micros known = std::max({victim.end, victim.struck, victim.outage_start});
-    if (known >= now_ || victim.node.empty()) return;
+    if (known >= now_ || !timeline_.hierarchy().is_node(victim.node)) return;
     Address& address = addresses[victim.node];
     if (address.owner < 0) address = marks_.address(victim.node);
     marks_.send(address, {known, victim.outage_start,

@@ -67,12 +67,17 @@ MapRows::MapRows(Context& context, const io::Timeline& timeline, const OutageTab
   const mpi::Share share = mpi::even_share(listed.size(), comm.rank(), comm.size());
   for (std::size_t i = share.begin; i < share.end; ++i) offer(hierarchy_.node_of(listed[i]));
   nodes_ = share.end - share.begin;
+  bool omits_any = omits_healthy_;
   scan_own_share(comm, seen, [&](const SeenNode& row) {
     if (names != nullptr && names->is_listed(row.node)) return;
+    if (!hierarchy_.is_node(row.node)) {
+      omits_any = true;
+      return;
+    }
     ++nodes_;
     if (!omits_healthy_) offer(row.node);
   });
-  if (omits_healthy_) {
+  if (comm.any(omits_any)) {
     scan_own_share(comm, tables.outages, [&](const nodes::Outage& outage) { offer(outage.node); });
   }
   nodes_ = comm.sum(nodes_);
