@@ -2,6 +2,7 @@
 
 import os
 import stat
+import struct
 
 import pytest
 from made_up_jobs import BEGIN, as_sacct, job
@@ -139,6 +140,22 @@ def test_a_replaced_file_keeps_its_mode_and_group(rasmine, save, store, tmp_path
         path = save(command[0], [], 0o664, group)
         rasmine(*command, path)
         assert path.stat().st_size > 0 and (mode(path), path.stat().st_gid) == (0o664, group)
+
+
+def test_an_access_control_list_is_kept_and_its_mask_is_no_group(rasmine, save, store):
+    # The owner may read and write, and user 4242 may read. Its mask shows as mode 640.
+    entries = [(1, 6, -1), (2, 4, 4242), (4, 0, -1), (16, 4, -1), (32, 0, -1)]
+    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+    log, table = save("log", LINES), save("table", [])
+    try:
+        for path in (log, table):
+            os.setxattr(path, "system.posix_acl_access", acl)
+    except OSError:
+        pytest.skip("this file system has no access control lists")
+    rasmine("ingest", log, "-o", store)
+    assert mode(log) == 0o640 and modes(store) == ({0o700}, {0o600})
+    rasmine("export", store, "types", "-o", table)
+    assert os.getxattr(table, "system.posix_acl_access") == acl
 
 
 def test_a_followers_files_are_private(rasmine, fixtures, tmp_path):

@@ -129,12 +129,13 @@ def test_random_rotations_pauses_and_kills_lose_and_repeat_nothing(history, live
     assert "lost" not in live.err.read_text()
 
 
-@pytest.mark.parametrize("older, old, in_folder", [
-    ("ras.2.log.gz", "ras.1.log", False), ("ras.2.log", "ras.1.log", True),
-    ("ras-20250303.log.gz", "ras-20250304.log", False)])
+@pytest.mark.parametrize("older, old, name, in_folder", [
+    ("ras.2.log.gz", "ras.1.log", "ras.log", False), ("ras.2.log", "ras.1.log", "ras.log", True),
+    ("ras-20250303.log.gz", "ras-20250304.log", "ras.log", False),
+    ("ras.2.log", "ras.1.log", "ras", True)])
 def test_a_restart_finds_files_that_were_rotated_before_their_extension(
-        history, live, tmp_path, older, old, in_folder):
-    live.log = tmp_path / "logs" / "ras.log"
+        history, live, tmp_path, older, old, name, in_folder):
+    live.log = tmp_path / "logs" / name
     live.log.parent.mkdir()
     logs = [live.log.parent if in_folder else live.log]
     live.append(history.part(0, 3))

@@ -114,6 +114,16 @@ def test_all_is_answered_while_a_writer_has_the_lock(rasmine, store):
     assert (store / "victims.h5").exists()
 
 
+def test_a_result_stands_while_a_run_has_yet_to_replace_it(rasmine, store):
+    rasmine("nodes", store)
+    before = rasmine("export", store, "rankings").stdout
+    add(rasmine, store, LINES[1::2], JOBS)
+    with open(store / ".lock", "r+") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX)
+        assert rasmine("export", store, "rankings").stdout == before
+    assert "run 'rasmine nodes" in rasmine.error("export", store, "rankings")
+
+
 def test_all_is_answered_from_a_read_only_store(rasmine, store):
     without_privilege = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"]
     subprocess.run(["chmod", "-R", "a-w", store], check=True)

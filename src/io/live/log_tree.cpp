@@ -42,11 +42,11 @@ std::optional<std::pair<std::string, std::string>> split_at_extension(const std:
 
 // What rotation has added to the log's name, unless the file is no relative of it.
 std::optional<std::string> rotation_suffix(const std::string& log, const std::string& stem) {
-  if (stem.starts_with(log) && std::strchr(".-_", stem[log.size()]) != nullptr) {
-    return stem.substr(log.size());
-  }
+  // With `addextension .log`, messages becomes messages.1.log.
   const auto parts = split_at_extension(stem);
-  return parts && parts->first == log ? std::optional(parts->second) : std::nullopt;
+  if (parts && (parts->first == log || parts->first == log + ".log")) return parts->second;
+  if (!stem.starts_with(log) || std::strchr(".-_", stem[log.size()]) == nullptr) return {};
+  return stem.substr(log.size());
 }
 
 // Files of one way of naming. The names give their order if any is compressed, since that may have
@@ -89,8 +89,10 @@ std::string LogTree::log_of(const std::string& folder, const std::string& name,
   const auto is_there = [&](const std::string& log) {
     return std::ranges::binary_search(names, log) || logs_.contains(within(folder, log));
   };
-  if (const auto parts = split_at_extension(stem); parts && is_there(parts->first)) {
-    return parts->first;
+  if (const auto parts = split_at_extension(stem)) {
+    if (is_there(parts->first)) return parts->first;
+    std::string bare = std::filesystem::path(parts->first).stem();
+    if (stem.ends_with(".log") && is_there(bare)) return bare;
   }
   std::string log;
   const bool is_dated = RE2::FullMatch(stem, dated, &log);

@@ -56,7 +56,9 @@ bool ResultFile::is_by_todays_method() const {
 }
 
 ColumnReader ResultFile::open() const {
-  if (matches_input()) return {result_to_read(path_), kind_.name, kResultFileVersion};
+  // `run` commits its records before its results. Until then the earlier result stands.
+  if (matches_input() || (std::filesystem::exists(path_) && has_had_writer()))
+    return {result_to_read(path_), kind_.name, kResultFileVersion};
   throw InputError(
       fmt::format("{0} holds no {1} for its present records: run 'rasmine {2} {0}' first",
                   path_.parent_path().string(), kind_.name, kind_.command));

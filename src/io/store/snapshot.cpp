@@ -25,6 +25,7 @@ struct StoreSnapshot::State {
   // On the root: the manifest and jobs.h5, with a shared lock on each.
   std::map<fs::path, File> indexes{};
   PathSet absent{};
+  bool had_writer = false;
   // The root makes the work folder when it is first needed.
   std::optional<TemporaryFolder> own_folder{};
   fs::path folder{};
@@ -109,7 +110,10 @@ StoreSnapshot::StoreSnapshot(mpi::Communicator& comm, const fs::path& store)
       if (!fs::exists(part.index, ignored)) state_->absent.insert(part.index);
       hold_file(part.index);
     }
-    if (comm.is_root()) hold_results(store);
+    if (comm.is_root()) {
+      state_->had_writer = state_->had_writer || is_being_written(store);
+      hold_results(store);
+    }
     comm.vote();
   } while (comm.any(comm.is_root() && has_changed(*state_)));
   note_store(store, parts, {});
@@ -169,8 +173,10 @@ bool came_after_snapshot(const fs::path& index) {
          is_readable(index);
 }
 
-bool has_changed_since_snapshot() {
-  return current_snapshot != nullptr && has_changed(*current_snapshot);
+bool has_had_writer() {
+  if (current_snapshot == nullptr) return false;
+  const StoreSnapshot::State& state = *current_snapshot;
+  return state.had_writer || is_being_written(state.store) || has_changed(state);
 }
 
 }  // namespace rasmine::io

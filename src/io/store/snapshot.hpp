@@ -40,7 +40,7 @@ std::filesystem::path work_folder(mpi::Communicator& comm, const std::filesystem
 std::filesystem::path result_to_read(const std::filesystem::path& path);
 // Whether the store had no such manifest or jobs.h5 when the snapshot was taken, and now has.
 bool came_after_snapshot(const std::filesystem::path& index);
-// On the root. Whether a writer has replaced either of the two.
-bool has_changed_since_snapshot();
+// On the root. Whether a writer was at work when the snapshot was taken, or has been since.
+bool has_had_writer();
 
 }  // namespace rasmine::io

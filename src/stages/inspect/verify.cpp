@@ -14,7 +14,6 @@
 #include "io/store/segment_folder.hpp"
 #include "io/store/snapshot.hpp"
 #include "io/store/store_access.hpp"
-#include "io/store/store_lock.hpp"
 #include "kernels/base/error.hpp"
 #include "mpi/partition.hpp"
 #include "mpi/serialize.hpp"
@@ -101,7 +100,7 @@ std::vector<FilePart> list_parts(const fs::path& store, const std::optional<io::
     for (const fs::path& path : fs::directory_iterator(folder, no_folder)) present.insert(path);
   }
   // These are asked after the listing, so that they account for all that a writer had put in it.
-  const bool has_writer = io::is_being_written(store) || io::has_changed_since_snapshot();
+  const bool has_writer = io::has_had_writer();
   const io::PathSet retired = io::segments_awaiting_removal(store);
   std::vector<FilePart> parts;
   for (const fs::path& path : present) {
