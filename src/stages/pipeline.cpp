@@ -8,6 +8,7 @@
 #include "io/report/html_page.hpp"
 #include "io/store/manifest_file.hpp"
 #include "io/store/segment_folder.hpp"
+#include "stages/jobs/kept_jobs.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -73,6 +74,9 @@ RunOptions prepare_run(Context& context, RunOptions options) {
     if (options.jobs) io::note_inputs(options.jobs->ingest.inputs, store);
   }
   context.comm.vote();
+  if (options.logs && options.jobs && options.jobs->ingest.force) {
+    require_stored_jobs(context, options.jobs->ingest);
+  }
   return options;
 }
 

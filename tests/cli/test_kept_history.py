@@ -114,6 +114,15 @@ def test_force_refuses_files_that_lack_jobs(rasmine, store, dump, command, given
     assert files_of(store) == before
 
 
+@pytest.mark.parametrize("ranks", [None, 2])
+def test_a_run_that_is_refused_for_its_jobs_leaves_the_log_too(rasmine, logs, store, dump, ranks):
+    rasmine("jobs", "ingest", dump(JOBS), "-o", store)
+    before = files_of(store)
+    assert "shorten the history" in rasmine.error("run", *logs, "--jobs", dump(JOBS[-200:]), "-o",
+                                                  store, "--force", ranks=ranks)
+    assert files_of(store) == before
+
+
 def test_force_moves_jobs_to_another_zone(rasmine, store, dump):
     jobs = [{**job(number, 0), "Submit": f"2025-03-0{number}T10:00:07",
              "Start": f"2025-03-0{number}T11:00:00", "End": f"2025-03-0{number}T12:00:00"}

@@ -22,7 +22,7 @@ constexpr std::size_t kBlocksAtOnce = 8;
 [[noreturn]] void refuse_missing(const std::filesystem::path& file) {
   throw InputError(
       fmt::format("{} is missing. Restore it from a backup, or read all job files again with "
-                  "'rasmine jobs ingest --force'",
+                  "'rasmine jobs ingest', the same options as before and --force",
                   file.string()));
 }
 

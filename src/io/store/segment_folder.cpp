@@ -67,7 +67,7 @@ bool has_log_store(const fs::path& store) {
 void refuse_incomplete_store(const std::vector<fs::path>& missing) {
   throw InputError(fmt::format(
       "{} is missing{}. Restore from a backup, or read all of the store's logs again with "
-      "'rasmine ingest --force'",
+      "'rasmine ingest', the same options as before and --force",
       missing[0].string(),
       missing.size() > 1 ? ", with " + counted(missing.size() - 1, "other file") : ""));
 }

@@ -293,11 +293,15 @@ void ingest(Context& context, const IngestOptions& options) {
 void set_excluded_periods(Context& context, const fs::path& store,
                           const std::string& exclude_file) {
   // Fails for a missing store before the lock would create it.
-  if (context.comm.is_root()) io::read_store_manifest(store);
+  if (context.comm.is_root()) {
+    io::read_store_manifest(store);
+    io::note_inputs({exclude_file});
+  }
   const io::StoreLock lock(context.comm, store);
   if (context.comm.is_root()) {
     io::Manifest manifest = io::read_store_manifest(store);
     set_exclusions(io::PeriodList(exclude_file), io::site_zone(store, manifest), manifest);
+    if (const auto notice = lock.restrict_to_inputs()) context.notice(*notice);
     io::commit_manifest({store}, manifest, {});
   }
   context.comm.vote();

@@ -152,7 +152,8 @@ StartingPoint find_starting_point(Context& context, const IngestOptions& options
     if (has_old_types && !start.base.blocks.empty()) {
       context.notice(
           "the built-in rules have changed since this store was written. Its older records keep "
-          "their old types until all of its logs are read again, with --force, and the model "
+          "their old types until all of its logs are read again, with the same options and "
+          "--force, and the model "
           "retrained");
     }
   }

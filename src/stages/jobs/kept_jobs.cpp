@@ -4,10 +4,12 @@
 
 #include "io/hdf5/newer_file.hpp"
 #include "io/jobs/job_segments.hpp"
+#include "io/store/store_lock.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/hash.hpp"
 #include "kernels/base/text.hpp"
 #include "mpi/partition.hpp"
+#include "stages/jobs/read_job_files.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -99,6 +101,25 @@ void require_stored_jobs(Context& context, const std::filesystem::path& store,
         format_time(old->submitted.first), format_time(old->submitted.last)));
   }
   info.origin = old->origin;
+}
+
+void require_stored_jobs(Context& context, const IngestJobsOptions& options) {
+  mpi::Communicator& comm = context.comm;
+  if (!comm.any(comm.is_root() && io::has_job_store(options.store))) return;
+  const std::vector<std::string> files = io::expand_inputs(options.inputs);
+  const auto is_pipe = [](const std::string& file) {
+    return file == "-" || !std::filesystem::is_regular_file(file);
+  };
+  if (comm.any(std::ranges::any_of(files, is_pipe))) return;
+  const io::StoreLock lock(comm, options.store);
+  std::optional<JobStoreUpdate> update;
+  const auto start = [&] { update.emplace(context, options.store, nullptr); };
+  start();
+  const io::JobSink add = [&](jobs::Job&& job) { update->add(std::move(job)); };
+  read_job_files(context, files, options.read, add, start);
+  io::JobStoreInfo info;
+  update->count(info);
+  require_stored_jobs(context, options.store, *update, info);
 }
 
 }  // namespace rasmine::stages

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "stages/jobs/ingest_jobs.hpp"
 #include "stages/jobs/job_store_update.hpp"
 
 namespace rasmine::stages {
@@ -10,5 +11,9 @@ namespace rasmine::stages {
 // some that the store holds. Otherwise `info` takes over the store's origin.
 void require_stored_jobs(Context& context, const std::filesystem::path& store,
                          JobStoreUpdate& update, io::JobStoreInfo& info);
+
+// Collective. Reads the files only to make that check, for a run that would replace its log first.
+// Does nothing if one is a pipe, which can be read only once.
+void require_stored_jobs(Context& context, const IngestJobsOptions& options);
 
 }  // namespace rasmine::stages
