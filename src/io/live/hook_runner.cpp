@@ -2,7 +2,6 @@
 
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,6 +11,7 @@
 #include <cstring>
 #include <thread>
 
+#include "io/files/child_process.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/records/blanks.hpp"
 
@@ -52,25 +52,6 @@ bool can_run(const std::string& name) {
       absl::StrSplit(path != nullptr ? path : "/bin:/usr/bin", ':');
   return std::ranges::any_of(
       folders, [&](const std::string& folder) { return is_program(folder + "/" + name); });
-}
-
-// Returns an error number. The program leads a process group, so that its children die with it.
-int spawn(std::vector<std::string>& words, int input, pid_t& child) {
-  std::vector<char*> arguments;
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  const int error =
-      posix_spawnp(&child, arguments[0], &actions, &attributes, arguments.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  return error;
 }
 
 }  // namespace
@@ -120,7 +101,8 @@ void HookRunner::fail(const std::string& message) {
 void HookRunner::start(const std::string& text) {
   const int input = memfd_create("warning", MFD_CLOEXEC);
   const bool written = input >= 0 && pwrite(input, text.data(), text.size(), 0) == std::ssize(text);
-  if (const int error = written ? spawn(words_, input, child_) : errno) {
+  const ChildSetup setup{.input = input, .output = STDERR_FILENO, .leads_group = true};
+  if (const int error = written ? start_child(words_, setup, child_) : errno) {
     child_ = 0;
     fail(fmt::format("cannot run {}: {}", words_[0], std::strerror(error)));
   }
@@ -141,8 +123,7 @@ void HookRunner::collect() {
   }
   child_ = 0;
   if (status == 0 || killed_) return;
-  fail(WIFEXITED(status) ? fmt::format("{} failed with status {}", words_[0], WEXITSTATUS(status))
-                         : fmt::format("{} died of signal {}", words_[0], WTERMSIG(status)));
+  fail(fmt::format("{} {}", words_[0], describe_ending(status)));
 }
 
 void HookRunner::finish(Micros patience) {
