@@ -33,6 +33,7 @@ void add_jobs_ingest(Command& program);
 void add_jobs_evaluate(Command& program);
 void add_jobs_train(Command& program);
 void add_jobs_predict(Command& program);
+void add_jobs_recent(Command& program);
 
 // Mining itemsets.
 void add_itemsets(Command& program);

@@ -3,13 +3,14 @@
 #include "cli/commands.hpp"
 #include "cli/info.hpp"
 #include "cli/read_options.hpp"
+#include "cli/slurm_options.hpp"
 #include "stages/inspect/store_summary.hpp"
 #include "stages/nodes/victims.hpp"
 
 namespace rasmine::cli {
 
 void add_ingest_options(Command& command, stages::IngestOptions& options) {
-  command.option("LOG", options.logs, "Log files or folders, plain or compressed").required();
+  command.option("LOG", options.logs, "Log files or folders, plain or compressed");
   add_read_options(command, options.reading);
   Thresholds& thresholds = options.thresholds;
   command.duration("--temporal-gap", thresholds.temporal_gap,
@@ -44,7 +45,10 @@ void add_ingest(Command& program) {
           "The store's folder")
       .value_name("DIR")
       .required();
-  command.on_run(Ranks::kAll, Summary::kJson, [&options](Invocation& invocation) {
+  const auto& slurm = add_slurm_options(command, "its node events, reservations and nodes");
+  command.on_run(Ranks::kAll, Summary::kJson, [&options, &slurm](Invocation& invocation) {
+    require_input(slurm, options.logs, "LOG");
+    const stages::SlurmFetch fetch(invocation.context, slurm, options.store, &options, nullptr);
     stages::ingest(invocation.context, options);
     invocation.open_store(options.store);
     stages::join_if_possible(invocation.context, options.store);

@@ -35,6 +35,7 @@ void add_commands(Command& program) {
   add_jobs_evaluate(program);
   add_jobs_train(program);
   add_jobs_predict(program);
+  add_jobs_recent(program);
 
   // Mining itemsets.
   add_itemsets(program);

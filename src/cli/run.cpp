@@ -10,6 +10,7 @@
 #include "cli/outages.hpp"
 #include "cli/report.hpp"
 #include "cli/run_digest.hpp"
+#include "cli/slurm_options.hpp"
 #include "stages/pipeline.hpp"
 
 namespace rasmine::cli {
@@ -39,6 +40,7 @@ static void run_all_stages(Invocation& call, const stages::RunOptions& options, 
 
 void add_run(Command& program) {
   Command command = program.subcommand("run", "Run every stage that the inputs allow, and report");
+  command.example("rasmine run --slurm -o out");
   command.example("rasmine run syslog slurmctld.log --jobs sacct.txt --nodes slurm.conf -o out");
   command.example("mpirun -np 8 rasmine run /var/log/ras -o history");
   auto& options = command.keep<stages::RunOptions>();
@@ -51,6 +53,7 @@ void add_run(Command& program) {
       .required();
   command.option("--jobs", jobs.ingest.inputs, "Job accounting, such as sacct's; may be repeated")
       .value_name("FILE");
+  const auto& slurm = add_slurm_options(command, "its jobs, node events, reservations and nodes");
   command.heading("Reading the files");
   add_ingest_options(command, logs.ingest);
   command
@@ -72,7 +75,12 @@ void add_run(Command& program) {
   add_anonymize_option(command, options.anonymize);
   auto& verbose = command.keep<bool>();
   command.flag("-v,--verbose", verbose, "Print every stage's tables");
-  command.on_run(Ranks::kAll, Summary::kJson, [&options, &verbose](Invocation& call) {
+  command.on_run(Ranks::kAll, Summary::kJson, [&options, &verbose, &slurm](Invocation& call) {
+    stages::IngestOptions& of_logs = options.logs->ingest;
+    stages::IngestJobsOptions& of_jobs = options.jobs->ingest;
+    require_input(slurm, of_logs.logs, "LOG");
+    of_jobs.force = of_logs.force;
+    const stages::SlurmFetch fetch(call.context, slurm, options.store, &of_logs, &of_jobs);
     run_all_stages(call, options, verbose ? Detail::kAll : Detail::kDigest);
   });
   command.list_first({"--timezone", "--exclude", "--nodes", "--append", "--verbose", "--memory"});
@@ -89,10 +97,14 @@ void add_jobs_run(Command& program) {
       .value_name("DIR")
       .required();
   add_job_ingest_options(command, jobs.ingest);
+  const auto& slurm = add_slurm_options(command, "its jobs");
   const auto settle = add_job_evaluation_options(command, jobs.evaluate);
   add_anonymize_option(command, options.anonymize);
-  command.on_run(Ranks::kAll, Summary::kJson, [&options, settle](Invocation& call) {
+  command.on_run(Ranks::kAll, Summary::kJson, [&options, &slurm, settle](Invocation& call) {
     settle();
+    stages::IngestJobsOptions& ingest = options.jobs->ingest;
+    require_input(slurm, ingest.inputs, "FILE");
+    const stages::SlurmFetch fetch(call.context, slurm, options.store, nullptr, &ingest);
     run_all_stages(call, options, Detail::kAll);
   });
 }

@@ -4,6 +4,7 @@
 
 #include "cli/jobs/options.hpp"
 #include "cli/jobs/summaries.hpp"
+#include "cli/slurm_options.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/text.hpp"
 #include "stages/jobs/predict_jobs.hpp"
@@ -17,10 +18,25 @@ void add_jobs_ingest(Command& program) {
   auto& options = command.keep<stages::IngestJobsOptions>();
   command.option("-o,--store", options.store, "The store's folder").value_name("DIR").required();
   add_job_ingest_options(command, options);
-  command.on_run(Ranks::kAll, Summary::kJson, [&options](Invocation& call) {
+  const auto& slurm = add_slurm_options(command, "its jobs");
+  command.on_run(Ranks::kAll, Summary::kJson, [&options, &slurm](Invocation& call) {
+    require_input(slurm, options.inputs, "FILE");
+    const stages::SlurmFetch fetch(call.context, slurm, options.store, nullptr, &options);
     call.show(stages::ingest_jobs(call.context, options), print);
     call.open_store(options.store);
     stages::join_if_possible(call.context, options.store);
+  });
+}
+
+void add_jobs_recent(Command& program) {
+  Command command = jobs_group(program).subcommand(
+      "recent", "Ask Slurm how the latest jobs ended, in a form that names nothing");
+  command.example("rasmine jobs recent --since 3h > recent-jobs.txt");
+  auto& since = command.keep<std::string>();
+  since = "3h";
+  command.option("--since", since, "How far back to ask").value_name("TIME");
+  command.on_run(Ranks::kOne, Summary::kNone, [&since](Invocation& call) {
+    fmt::print("{}", stages::fetch_recent_runs(call.context, since));
   });
 }
 

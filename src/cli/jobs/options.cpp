@@ -58,11 +58,9 @@ void add_job_read_options(Command& command, io::JobReadOptions& options) {
 }
 
 void add_job_ingest_options(Command& command, stages::IngestJobsOptions& options) {
-  command
-      .option("FILE", options.inputs,
-              "Accounting of Slurm, PBS, LSF or Grid Engine, CSV or SWF; plain or compressed, "
-              "folders, or -")
-      .required();
+  command.option("FILE", options.inputs,
+                 "Accounting of Slurm, PBS, LSF or Grid Engine, CSV or SWF; plain or compressed, "
+                 "folders, or -");
   command.flag("--append", options.append, "Add to the jobs that the store holds");
   command.flag("--force", options.force, "Read all of the store's job files again");
   add_job_read_options(command, options.read);

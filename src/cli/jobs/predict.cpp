@@ -93,7 +93,9 @@ void add_jobs_predict(Command& program) {
   const Option files =
       command.option("FILE", options.inputs, "Jobs to predict, each as a line of JSON");
   command
-      .option("--recent", options.recent, "The latest sacct rows, to bring the history up to date")
+      .option(
+          "--recent", options.recent,
+          "The latest sacct rows, or the output of 'jobs recent', to bring the history up to date")
       .value_name("FILE");
   add_job_flags(command, options, files);
   command

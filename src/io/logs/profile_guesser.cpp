@@ -4,6 +4,7 @@
 
 #include "io/files/embedded_files.hpp"
 #include "io/logs/columns.hpp"
+#include "io/slurm/node_tables.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/text.hpp"
 #include "kernels/records/blanks.hpp"
@@ -110,7 +111,9 @@ std::string ProfileGuesser::guess(const FirstLines& head) {
 }
 
 std::string ProfileGuesser::guess_with(const Profile& users, const FirstLines& head) {
-  if (users.files.empty() || users.has_own_format) return users.name;
+  // A format that is named for the user's logs is not that of the tables which --slurm adds.
+  if (users.files.empty() || users.has_own_format)
+    return head.lines().front() == kSlurmTableMark ? guess(head) : users.name;
   const std::string& extended = users.built_in_format;
   std::string found;
   try {

@@ -1,4 +1,5 @@
 #include "io/store/store_access.hpp"
+#include "io/slurm/node_tables.hpp"
 
 #include <unistd.h>
 
@@ -33,7 +34,8 @@ bool restrict_store(const fs::path& store, const Audience& audience) {
   for (const fs::path& path : fs::directory_iterator(store)) {
     const std::string name = path.filename();
     if (name.starts_with(kWorkFolderPrefix) || name.ends_with(kTemporarySuffix)) continue;
-    const bool is_part = std::ranges::count(parts, path, &StorePart::folder) > 0;
+    const bool is_part =
+        name == kSlurmFolder || std::ranges::count(parts, path, &StorePart::folder) > 0;
     if (is_bookkeeping(name)) {
       restrict_access(path, audience);
     } else if (is_part || (access(path.c_str(), R_OK) == 0 && begins_like(path, own_mark))) {

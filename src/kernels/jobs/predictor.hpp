@@ -64,6 +64,8 @@ class JobPredictor {
   std::int64_t usual_time_limit(const Job& job);
   // Makes a job's submission, and in time its outcome, known to later predictions.
   void observe(const Job& job);
+  // The same for advice alone. The job's keys are by RunGrouping.
+  void observe_run(const GroupedJob& job) { fresh_runs_.add(job); }
 
  private:
   const JobModel& model_;

@@ -9,6 +9,7 @@
 #include "io/jobs/job_store.hpp"
 #include "io/model/model_file.hpp"
 #include "io/report/html_page.hpp"
+#include "io/slurm/node_tables.hpp"
 #include "io/store/manifest_file.hpp"
 #include "io/store/segment_file.hpp"
 #include "io/store/segment_folder.hpp"
@@ -105,8 +106,8 @@ std::vector<FilePart> list_parts(const fs::path& store, const std::optional<io::
   std::vector<FilePart> parts;
   for (const fs::path& path : present) {
     const std::string name = path.lexically_relative(store);
-    if (name == "segments" || name == io::kJobSegmentFolder || io::is_bookkeeping(name) ||
-        found.missing.contains(name) || io::came_after_snapshot(path))
+    if (name == "segments" || name == io::kJobSegmentFolder || name == io::kSlurmFolder ||
+        io::is_bookkeeping(name) || found.missing.contains(name) || io::came_after_snapshot(path))
       continue;
     if (!segments.contains(path) && (retired.contains(path) || (has_writer && is_writers(name))))
       continue;

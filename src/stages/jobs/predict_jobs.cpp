@@ -8,6 +8,7 @@
 
 #include "io/files/file.hpp"
 #include "io/jobs/job_values.hpp"
+#include "io/jobs/recent_runs.hpp"
 #include "io/model/job_model.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/text.hpp"
@@ -135,15 +136,29 @@ void predict_jobs(const Context& context, PredictJobsOptions options,
   io::JobReadOptions read = options.read;
   if (read.timezone.empty()) read.timezone = model.timezone;
   std::vector<InputJob> rows;
-  read_rows(context, options.recent, read, false, rows);
+  jobs::JobPredictor predictor(model);
+  Micros last_run_end = 0;
+  std::vector<std::string> tables;
+  for (const std::string& file : options.recent) {
+    if (!io::is_recent_runs_file(file)) {
+      tables.push_back(file);
+      continue;
+    }
+    for (const jobs::GroupedJob& run : io::read_recent_runs(file)) {
+      predictor.observe_run(run);
+      last_run_end = std::max(last_run_end, run.end);
+    }
+  }
+  read_rows(context, tables, read, false, rows);
   read_rows(context, options.inputs, read, true, rows);
   rows = merge_rows(std::move(rows));
   drop_future_strays(context, model, rows);
   if (options.inputs.empty()) {
     fill_in_defaults(options.submission, options.partitions_file);
     Job job = options.submission.job;
-    job.submit =
-        options.submit.empty() ? present_time(model, rows) : parse_job_time(options.submit, read);
+    job.submit = options.submit.empty()
+                     ? std::max(present_time(model, rows), last_run_end + kSecond)
+                     : parse_job_time(options.submit, read);
     std::erase_if(rows, [&](const InputJob& row) { return row.job.submit > job.submit; });
     rows.push_back({std::move(job), true});
   }
@@ -157,7 +172,6 @@ void predict_jobs(const Context& context, PredictJobsOptions options,
                     "outcomes; 'jobs evaluate' gives fair scores for past jobs",
                     format_count(old), format_time(model.history.until)));
   }
-  jobs::JobPredictor predictor(model);
   for (const auto& [job, is_asked] : rows) {
     if (is_asked) sink(predict_one(options, model, predictor, job));
     predictor.observe(job);
