@@ -28,7 +28,7 @@ interruptible() {
 
 on_all_ranks() { interruptible "${LAUNCHER[@]}" "$RASMINE" "$@"; }
 
-# publish FILE: readers of PUBLISH_DIR see the old model or the new one, never a part or none.
+# publish FILE MODE: readers of PUBLISH_DIR see the old model or the new one, never a part or none.
 publish() {
   local current
   current=$PUBLISH_DIR/$(basename "$1")
@@ -38,15 +38,35 @@ publish() {
     echo "$current is up to date."
     return
   fi
-  [[ ! -e $current ]] || replace_with "$current" "$current.previous"
-  replace_with "$1" "$current"
+  if [[ -e $current ]]; then
+    cp -p "$current" "$current.previous.partial"
+    mv -f "$current.previous.partial" "$current.previous"
+  fi
+  replace_with "$1" "$current" "$2"
   echo "Published $current."
 }
 
+# replace_with SOURCE TARGET MODE. The mode is for a new file: one that exists keeps its own.
 replace_with() {
-  install -m 644 "$1" "$2.partial" || return
+  local access=(--mode="$3")
+  [[ ! -e $2 ]] || access=(--mode="$(stat --format=%a "$2")" --group="$(stat --format=%g "$2")")
+  install "${access[@]}" "$1" "$2.partial" || return
   sync "$2.partial" || return
   mv -f "$2.partial" "$2"
+}
+
+# The job model and the recent jobs hold hashes, with which a user can test a guess at another's job
+# names. That tells no more than sacct does, unless Slurm keeps jobs private.
+require_public_jobs() {
+  local settings
+  [[ ${PUBLISH_PRIVATE_JOBS:-no} != yes ]] || return 0
+  settings=$(sacctmgr show config || scontrol show config)
+  grep -qi '^PrivateData *=.*jobs' <<<"$settings" || return 0
+  echo "Slurm's PrivateData hides users' jobs from each other, so $1 is not published: with it" \
+    "a user could confirm a guess at another's job name or directory, and see how those jobs" \
+    "ended. Remove it from $PUBLISH_DIR if it is there, or accept that with" \
+    "PUBLISH_PRIVATE_JOBS=yes in the site file." >&2
+  exit 2
 }
 
 # The sbatch filter says nothing when it cannot read the model, so say it here.
@@ -59,32 +79,6 @@ note_closed_folders() {
     fi
     folder=$(dirname "$folder")
   done
-}
-
-# accounting_since TIME [OPTION...] prints the jobs that were pending or running after TIME, and
-# their steps, which tell what memory they used. The options are sacct's.
-accounting_since() { accounting_between "$1" now "${@:2}"; }
-
-# slurmdbd refuses a period longer than its MaxQueryTimeRange, unless an operator asks, and any
-# answer past 3 GB. Such a period is asked for in halves. A job in both is stored once.
-accounting_between() {
-  local columns=JobID,User,JobName,Submit,Start,End,NNodes,ReqCPUS,Timelimit,Partition,State
-  local errors status=0 from to middle
-  # Without SLURM_BITSTR_LEN=0, sacct cuts the list of an array's waiting tasks at 64 bytes.
-  { errors=$(env -u SLURM_TIME_FORMAT TZ=UTC SLURM_BITSTR_LEN=0 LC_ALL=C \
-    sacct --allusers "${@:3}" --duplicates --parsable2 --starttime="$1" --endtime="$2" \
-    --format="$columns,NodeList,Account,ExitCode,AllocTRES,ReqMem,MaxRSS,WorkDir" 2>&1 >&3) ||
-    status=$?; } 3>&1
-  if [[ $errors == *"Too wide of a date range"* || $errors == *"exceeds size limit"* ]]; then
-    status=1
-    if from=$(date -u -d "$1" +%s) && to=$(date -u -d "$2" +%s) && ((to - from > 600)); then
-      middle=$(date -u -d "@$(((from + to) / 2))" +%FT%T)
-      accounting_between "$1" "$middle" "${@:3}" && accounting_between "$middle" "${@:2}"
-      return
-    fi
-  fi
-  [[ -z $errors ]] || echo "$errors" >&2
-  return "$status"
 }
 
 # copying_errors FILE COMMAND... also writes the command's standard error to FILE.
@@ -103,30 +97,47 @@ given_enough_incidents() {
 # A damaged model must not stop the training that would replace it.
 is_ras_model() { "$RASMINE" predict --model "$1" --follow - </dev/null >/dev/null; }
 
-# add_jobs STORE. The logs are still of use on a night when the accounting is out of reach.
+# add_jobs STORE SINCE. A store that has jobs goes on from its last.
 add_jobs() {
-  local dump=$WORK_DIR/ras-accounting.txt since=$SACCT_START
-  [[ -e $1/jobs.h5 ]] || since=${HISTORY_START:-$since}
-  if interruptible accounting_since "$since" >"$dump" && (($(wc -l <"$dump") > 1)); then
-    on_all_ranks jobs ingest "$dump" --store "$1" --append --memory "$MEMORY"
-  else
-    echo "sacct gave no jobs, so none are added." >&2
-  fi
-  rm -f "$dump"
+  local since=()
+  [[ -e $1/jobs.h5 ]] || since=(--since "$2")
+  on_all_ranks jobs ingest --slurm "${since[@]}" --store "$1" --memory "$MEMORY"
 }
+
+# add_logs STORE --append|--force. The logs are still of use on a night when Slurm is out of reach.
+add_logs() {
+  local history=${HISTORY_START:-$SACCT_START} since=()
+  local ingest=(ingest "${LOGS[@]}" --store "$1" "$2" --memory "$MEMORY"
+    ${NODES_FILE:+--nodes "$NODES_FILE"} "${INGEST_OPTIONS[@]}")
+  if [[ ${JOIN_JOBS:-no} != yes ]]; then
+    on_all_ranks "${ingest[@]}"
+    return
+  fi
+  [[ -e $1/from-slurm ]] || since=(--since "$history")
+  if ! on_all_ranks "${ingest[@]}" --slurm "${since[@]}"; then
+    echo "Trying the logs without Slurm's node events." >&2
+    on_all_ranks "${ingest[@]}"
+  fi
+  add_jobs "$1" "$history" || echo "Going on without new jobs." >&2
+}
+
+# A launcher does not notice that the disk is full, but cat does.
+saving_output() { "${@:2}" | (umask 077 && cat >"$1"); }
 
 # write_summary FILE ARGUMENT... leaves what the command prints in WORK_DIR. A store that cannot
 # answer it, being too young or from an earlier release, must not hold up the model.
 write_summary() {
   local file=$WORK_DIR/$1 status=0
-  on_all_ranks "${@:2}" --memory "$MEMORY" >"$file.partial" || status=$?
+  interruptible saving_output "$file.new" "${LAUNCHER[@]}" "$RASMINE" "${@:2}" \
+    --memory "$MEMORY" || status=$?
   ((status == 0 || status == 2)) || exit "$status"
   if ((status == 0)); then
-    mv -f "$file.partial" "$file"
+    replace_with "$file.new" "$file" 600
   else
-    rm -f "$file.partial" "$file"
+    rm -f "$file"
     echo "Going on without $file." >&2
   fi
+  rm "$file.new"
 }
 
 # write_metrics NAME ARGUMENT... gives the command's figures to Prometheus. On a failure the last
@@ -134,20 +145,17 @@ write_summary() {
 write_metrics() {
   local file=rasmine-$1.prom
   if ! on_all_ranks "${@:2}" --memory "$MEMORY" --metrics "$WORK_DIR/$file" >/dev/null ||
-    ! replace_with "$WORK_DIR/$file" "$METRICS_DIR/$file"; then
+    ! replace_with "$WORK_DIR/$file" "$METRICS_DIR/$file" 644; then
     echo "Going on without a new $METRICS_DIR/$file." >&2
   fi
 }
 
-# learn_from_logs STORE leaves its summaries and ras-report.html in WORK_DIR, and publishes ras.model.
-learn_from_logs() {
+# learn_from_store STORE leaves its summaries and ras-report.html in WORK_DIR, and publishes ras.model.
+learn_from_store() {
   local model=$WORK_DIR/ras.model published=$PUBLISH_DIR/ras.model
   local validated=$WORK_DIR/ras.validated
   local common=("$1" --memory "$MEMORY" "${PREDICTION_OPTIONS[@]}") previous=()
 
-  on_all_ranks ingest "${LOGS[@]}" --store "$1" --append --memory "$MEMORY" \
-    ${NODES_FILE:+--nodes "$NODES_FILE"} "${INGEST_OPTIONS[@]}"
-  [[ ${JOIN_JOBS:-no} != yes ]] || add_jobs "$1"
   write_summary outages.txt outages "$1" --by month
   write_summary repair-list.txt nodes "$1" "${REPAIR_LIST_OPTIONS[@]}"
   write_summary repair-hosts.txt nodes "$1" "${REPAIR_LIST_OPTIONS[@]}" --host-list
@@ -171,5 +179,6 @@ learn_from_logs() {
   given_enough_incidents train "${common[@]}" --model "$model" "${previous[@]}" \
     "${TRAIN_OPTIONS[@]}" || echo "There is no model to publish yet."
   interruptible "$RASMINE" report "$1" -o "$WORK_DIR/ras-report.html"
-  [[ ! -e $model ]] || publish "$model"
+  # It quotes the logs, so it is as private as they are.
+  [[ ! -e $model ]] || publish "$model" "$(stat --format=%a "$model")"
 }

@@ -9,12 +9,9 @@ folder=$(dirname "$(squeue --noheader --jobs="$SLURM_JOB_ID" --format=%o)")
 # shellcheck source=jobs/common.sh
 source "$folder/common.sh"
 
-# Dumps overlap from run to run. The store counts each job once, in its latest state.
-dump=$WORK_DIR/accounting.txt
-interruptible accounting_since "$SACCT_START" >"$dump"
-
-on_all_ranks jobs ingest "$dump" --store "$WORK_DIR/jobs" --append --memory "$MEMORY"
-rm -f "$dump" "$WORK_DIR/jobs.model"
+add_jobs "$WORK_DIR/jobs" "$SACCT_START"
+rm -f "$WORK_DIR/jobs.model"
 on_all_ranks jobs train "$WORK_DIR/jobs" --model "$WORK_DIR/jobs.model" --memory "$MEMORY" \
   "${JOB_TRAIN_OPTIONS[@]}"
-publish "$WORK_DIR/jobs.model"
+require_public_jobs jobs.model
+publish "$WORK_DIR/jobs.model" 644

@@ -11,4 +11,5 @@ folder=$(dirname "$(squeue --noheader --jobs="$SLURM_JOB_ID" --format=%o)")
 # shellcheck source=jobs/common.sh
 source "$folder/common.sh"
 
-learn_from_logs "$WORK_DIR/ras"
+add_logs "$WORK_DIR/ras" --append
+learn_from_store "$WORK_DIR/ras"

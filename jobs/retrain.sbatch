@@ -1,5 +1,5 @@
 #!/bin/bash
-# Reads the whole history into a new store, and publishes its model. The old store serves until
+# Reads the logs anew into a copy of the store, and publishes its model. The old store serves until
 # then, and is kept as ras.previous. A run that was cut short goes on when it is submitted again.
 #SBATCH --job-name=rasmine-ras --dependency=singleton
 #SBATCH --ntasks=64 --mem-per-cpu=2G --time=04:00:00
@@ -10,10 +10,21 @@ folder=$(dirname "$(squeue --noheader --jobs="$SLURM_JOB_ID" --format=%o)")
 # shellcheck source=jobs/common.sh
 source "$folder/common.sh"
 
-learn_from_logs "$WORK_DIR/ras.new"
+# In a copy, the jobs and Slurm's events are kept, and rasmine refuses logs that have lost their past.
+new=$WORK_DIR/ras.new
+[[ -e $new ]] || rm -f "$new.read"
+if [[ -e $WORK_DIR/ras && ! -e $new ]]; then
+  rm -rf "$new.partial"
+  cp -a "$WORK_DIR/ras" "$new.partial"
+  mv "$new.partial" "$new"
+fi
+if [[ -e $new.read ]]; then add_logs "$new" --append; else add_logs "$new" --force; fi
+touch "$new.read"
+learn_from_store "$new"
 
 if [[ -e $WORK_DIR/ras ]]; then
   rm -rf "$WORK_DIR/ras.previous"
   mv "$WORK_DIR/ras" "$WORK_DIR/ras.previous"
 fi
-mv "$WORK_DIR/ras.new" "$WORK_DIR/ras"
+mv "$new" "$WORK_DIR/ras"
+rm "$new.read"

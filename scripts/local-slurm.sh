@@ -1,15 +1,17 @@
 #!/usr/bin/env bash
-# A throw-away Slurm of one node with accounting, for trying and testing the scripts in jobs/.
+# A throw-away Slurm with accounting, for trying and testing "run --slurm" and the scripts in jobs/.
 # It keeps all its state under DIR and leaves the machine's own Slurm settings alone. Needs root
 # and "scripts/install-packages.sh slurm". Its daemons listen on 127.0.0.1 alone.
 #   scripts/local-slurm.sh start DIR; export SLURM_CONF=DIR/slurm.conf RASMINE_TEST_SLURM=DIR
 #   scripts/local-slurm.sh stop DIR
-# stop-node and start-node make the node fail and return. SLURMD_TIMEOUT, at the start, sets how many
-# seconds the controller waits for it.
+# At the start, NODES sets the number of nodes (node1, node2, ...), and the lines of DIR/more.conf
+# and DIR/more-dbd.conf are added to slurm.conf and slurmdbd.conf. stop-node and start-node make a
+# node fail and return, and after boot-node it tells the controller that it has just booted.
 set -euo pipefail
 
-if [[ $# != 2 || ! $1 =~ ^(start|stop)(-node)?$ ]]; then
-  echo "usage: $0 start|stop|start-node|stop-node DIR" >&2
+if [[ ! "$# ${1:-}" =~ ^(2\ (start|stop|restart-controller)|3\ (start|boot|stop)-node)$ ]]; then
+  echo "usage: $0 start|stop|restart-controller DIR" >&2
+  echo "       $0 start-node|boot-node|stop-node DIR NODE" >&2
   exit 2
 fi
 state=$(realpath -m "$2")
@@ -27,7 +29,7 @@ launch() {
   local name=$1
   shift
   setsid "${as_localhost[@]}" "$@" </dev/null >>"$state/$name.log" 2>&1 &
-  echo "$! $name" >>"$state/daemons"
+  echo "$! $1 $name" >>"$state/daemons"
 }
 
 await() {
@@ -44,14 +46,14 @@ await() {
 
 is_running() { [[ $(cat "/proc/$1/comm" 2>/dev/null) == "$2" && -e /proc/$1/exe ]]; }
 has_ended() { ! is_running "$@"; }
-node_is_idle() { [[ $(sinfo --noheader --format=%T) == idle ]]; }
+nodes_are_idle() { [[ $(sinfo --noheader --format=%T) == idle ]]; }
 queue_is_empty() { [[ -z $(squeue --noheader) ]]; }
 sql() { mariadb --no-defaults --socket="$state/mariadb.sock" --execute="$1"; }
 
 free_ports() {
-  /usr/bin/python3 -c 'import socket
-servers = [socket.create_server(("127.0.0.1", 0)) for _ in range(4)]
-print(*(server.getsockname()[1] for server in servers))'
+  /usr/bin/python3 -c 'import socket, sys
+servers = [socket.create_server(("127.0.0.1", 0)) for _ in range(int(sys.argv[1]))]
+print(*(server.getsockname()[1] for server in servers))' "$1"
 }
 
 write_settings() {
@@ -61,23 +63,29 @@ write_settings() {
     CommunicationParameters=NoInAddrAny \
     StorageType=accounting_storage/mysql StorageHost=127.0.0.1 "StoragePort=$database_port" \
     StorageLoc=accounting StorageUser=slurm "StoragePass=$password")
+  cat "$state/more-dbd.conf" >>"$state/slurmdbd.conf"
 
   # Eight CPUs are declared whatever the machine has, and jobs are scheduled without delay.
   printf '%s\n' >"$SLURM_CONF" \
     ClusterName=local SlurmUser=root "AuthInfo=socket=$state/munge.sock" \
-    "SlurmctldHost=localhost(127.0.0.1)" "SlurmctldPort=$controller_port" "SlurmdPort=$node_port" \
+    "SlurmctldHost=localhost(127.0.0.1)" "SlurmctldPort=$controller_port" \
     CommunicationParameters=NoCtldInAddrAny,NoInAddrAny \
-    "StateSaveLocation=$state/controller" "SlurmdSpoolDir=$state/node" \
-    "SlurmctldPidFile=$state/slurmctld.pid" "SlurmdPidFile=$state/slurmd.pid" \
+    "StateSaveLocation=$state/controller" "SlurmdSpoolDir=$state/node/%n" \
+    "SlurmctldPidFile=$state/slurmctld.pid" "SlurmdPidFile=$state/slurmd-%n.pid" \
     ProctrackType=proctrack/linuxproc TaskPlugin=task/none MpiDefault=pmix MailProg=/bin/true \
     SelectType=select/cons_tres SelectTypeParameters=CR_CPU SlurmdParameters=config_overrides \
     SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1 \
-    ReturnToService=2 KillWait=5 "SlurmdTimeout=${SLURMD_TIMEOUT:-300}" \
-    "SlurmctldLogFile=$state/controller/slurmctld.log" \
+    ReturnToService=2 KillWait=5 "SlurmctldLogFile=$state/controller/slurmctld.log" \
     AccountingStorageType=accounting_storage/slurmdbd AccountingStorageHost=127.0.0.1 \
-    "AccountingStoragePort=$accounting_port" "AccountingStoragePass=$state/munge.sock" \
-    "NodeName=node1 NodeHostname=localhost NodeAddr=127.0.0.1 CPUs=8" \
-    "PartitionName=main Nodes=node1 Default=YES State=UP"
+    "AccountingStoragePort=$accounting_port" "AccountingStoragePass=$state/munge.sock"
+  local port number=0
+  {
+    for port in $node_ports; do
+      echo "NodeName=node$((++number)) NodeHostname=localhost NodeAddr=127.0.0.1 Port=$port CPUs=8"
+    done
+    echo "PartitionName=main Nodes=ALL Default=YES State=UP"
+    cat "$state/more.conf"
+  } >>"$SLURM_CONF"
 }
 
 start() {
@@ -87,8 +95,10 @@ start() {
   fi
   mkdir -p "$state"/{controller,node}
   chmod 755 "$state"
+  touch "$state"/more{,-dbd}.conf
   trap stop EXIT
-  read -r database_port accounting_port controller_port node_port < <(free_ports)
+  local nodes=${NODES:-1} number
+  read -r database_port accounting_port controller_port node_ports < <(free_ports $((3 + nodes)))
   password=$(mcookie)
   write_settings
 
@@ -105,27 +115,32 @@ start() {
   launch slurmdbd slurmdbd -D
   await sacctmgr list cluster
   launch slurmctld slurmctld -D
-  start_node
+  for ((number = 1; number <= nodes; number++)); do start_node "node$number"; done
+  await nodes_are_idle
   trap - EXIT
 }
 
-start_node() {
-  launch slurmd slurmd -D -N node1
-  await node_is_idle
-}
+start_node() { launch "$1" slurmd -D -N "$@"; }
+boot_node() { start_node "$1" -b; }
 
-# end_daemons [NAME] ends those of that name, or all, the last one first.
+# end_daemons [NAME] ends the one of that name, or all, the last one first.
 end_daemons() {
-  local id name
-  while read -r id name; do
+  local id program name
+  while read -r id program name; do
     [[ $name == "${1:-$name}" ]] || continue
-    is_running "$id" "$name" || continue
+    is_running "$id" "$program" || continue
     kill "$id"
-    await has_ended "$id" "$name" || kill -KILL "$id"
+    await has_ended "$id" "$program" || kill -KILL "$id"
   done < <(tac "$state/daemons")
 }
 
-stop_node() { end_daemons slurmd; }
+stop_node() { end_daemons "$1"; }
+
+restart_controller() {
+  end_daemons slurmctld
+  launch slurmctld slurmctld -D
+  await sinfo
+}
 
 stop() {
   [[ -f $state/daemons ]] || return 0
@@ -137,4 +152,4 @@ stop() {
   rm "$state/daemons"
 }
 
-"${1/-/_}"
+"${1/-/_}" "${@:3}"

@@ -6,7 +6,7 @@ def test_the_daemons_listen_on_loopback_alone(site):
                        "--udp").stdout.splitlines()
     addresses = {}
     for daemon in (site.cluster / "daemons").read_text().splitlines():
-        pid, name = daemon.split()
+        pid, name, _ = daemon.split()
         addresses[name] = {row.split()[4].rpartition(":")[0] for row in sockets
                            if f"pid={pid}," in row}
     assert addresses == {"munged": set(), "mariadbd": {"127.0.0.1"}, "slurmdbd": {"127.0.0.1"},

@@ -1,6 +1,7 @@
 """What the scripts of jobs/ make of the site file, of young logs and of the published model."""
 
 import re
+import shutil
 import stat
 import time
 
@@ -38,7 +39,7 @@ def test_by_default_others_can_read_the_model_that_the_filter_names(site):
     home = site.folder / "home"
     home.mkdir(mode=0o700)
     printed = site.run("env", "-u", "RASMINE_SITE", f"HOME={home}", "bash", "-ec",
-                       'umask 077; source "$0"; echo model >jobs.model; publish jobs.model',
+                       'umask 077; source "$0"; echo model >jobs.model; publish jobs.model 644',
                        site.jobs / "common.sh")
     named = re.search(r'local MODEL = "/home/rasmine/(.*)"',
                       (site.jobs / "cli_filter.lua").read_text())[1]
@@ -49,7 +50,7 @@ def test_by_default_others_can_read_the_model_that_the_filter_names(site):
     assert f"{home} is closed" in printed.stderr and "rasmine is closed" not in printed.stderr
 
 
-def test_each_step_gets_its_options_and_rule_changes_are_listed(site):
+def test_each_step_gets_its_options_and_rule_changes_are_listed(rasmine, site):
     arguments = record_steps(site)
     site.set(MEMORY="48M", PREDICTION_OPTIONS=["--window", "2h"],
              EVALUATE_OPTIONS=["--cv", "kfold"], TRAIN_OPTIONS=["--predictor", "rules"])
@@ -67,6 +68,10 @@ def test_each_step_gets_its_options_and_rule_changes_are_listed(site):
 
     model = (site.published / "ras.model").read_bytes()
     write_log(site, 3)
+    run_job(site, "retrain.sbatch", "FAILED")
+    assert rasmine.json("info", site.work / "ras")["incidents"] == 20
+    for store in ("ras", "ras.new"):
+        shutil.rmtree(site.work / store)
     assert "Earlier runs had enough incidents" in run_job(site, "retrain.sbatch", "FAILED")
     assert (site.published / "ras.model").read_bytes() == model
 
