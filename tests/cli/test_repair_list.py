@@ -226,7 +226,7 @@ def simulated(rasmine, tmp_path_factory):
 def test_a_crash_that_is_under_way_at_the_cut(rasmine, simulated, tmp_path):
     site, store = simulated
     crash = [row for row in rasmine.rows("export", store, "outages")
-             if row["category"] == "memory" and row["end"] and row["victims"] != "0"][-1]
+             if "UE memory" in row["message"] and row["end"] and row["victims"] != "0"][-1]
     start, end = (datetime.fromisoformat(crash[key][:19]) for key in ("start", "end"))
     # Before the scheduler's DOWN, and between the boot and the return.
     for cut, is_down in (start + MINUTE, False), (end - SECOND, True):

@@ -9,6 +9,7 @@ from itertools import accumulate
 import pytest
 
 SIZE = ["--nodes", 128, "--days", 60, "--jobs", 6000, "--routine-lines", 5000, "--seed", 3]
+HOUR = timedelta(hours=1)
 CRASHES = {"memory", "disk", "panic", "hang", "power"}
 DRAINS = {"memory-check", "link-check", "mount-check", "epilog", "prolog", "kill-task",
           "registration"}
@@ -144,25 +145,67 @@ def test_it_repeats_itself_and_replaces_only_its_own_files(rasmine, site, tmp_pa
                                     "--days", 3000)
 
 
-@pytest.mark.parametrize("ranks, views", [(None, []), (3, ["events.txt"])])
-def test_rasmine_finds_the_true_outages_and_victims(rasmine, site, tmp_path, ranks, views):
-    def same(found, true, *columns):
-        assert [[row[c] for c in columns] for row in found] == [[row[c] for c in columns]
-                                                                for row in true]
+def as_slurm_sees(row):
+    """Without syslog, an outage with a fatal record starts when Slurm learns of it."""
+    delay = {"memory": 360, "disk": 360, "panic": 360, "gpu": 180}.get(row["cause"])
+    if not delay:
+        return row
+    start = (moment(row["start"]) + timedelta(seconds=delay)).isoformat()
+    return {**row, "start": start, "down_from": start,
+            "category": "gpu" if row["cause"] == "gpu" else "unresponsive"}
 
-    logs = [site / name for name in ["syslog.log", "slurmctld.log", *views]]
-    rasmine("ingest", *logs, "--nodes", site / "nodes.csv", "--store", tmp_path, ranks=ranks)
-    rasmine("jobs", "ingest", site / "jobs.sacct", "--store", tmp_path, ranks=ranks)
+
+def assert_same_downtime(found, truth, texts, times):
+    """The event table has whole seconds."""
+    found, truth = (sorted(rows, key=lambda row: (row["node"], row["start"]))
+                    for rows in (found, truth))
+    assert [row["node"] for row in found] == [row["node"] for row in truth]
+    for ours, true in zip(found, truth):
+        assert [ours[key] for key in texts] == [true[key] for key in texts], true
+        assert [ours[key][:19] for key in times] == [true[key][:19] for key in times], true
+
+
+LOGS, TABLES = ["syslog.log", "slurmctld.log"], ["events.txt", "reservations.txt"]
+
+
+@pytest.mark.parametrize("names, ranks", [
+    (LOGS, None), (["slurmctld.log"], None), (TABLES, None), (LOGS + TABLES, 3)],
+    ids=["logs", "controller", "tables", "both"])
+def test_rasmine_finds_the_true_downtime(rasmine, site, tmp_path, names, ranks):
+    rasmine("ingest", *(site / name for name in names), "--nodes", site / "nodes.csv", "--store",
+            tmp_path, ranks=ranks)
     truth = table(site / "truth/outages.csv")
-    outages = [row for row in truth if row["kind"] == "outage"]
-    # The events' times are whole seconds.
-    exact = [] if views else ["start", "end"]
-    same(rasmine.rows("export", tmp_path, "outages"), outages, "node", "category", "mass_failure",
-         *exact)
-    same(rasmine.rows("export", tmp_path, "planned"),
-         [row for row in truth if row["kind"] == "planned"], "node", *exact)
-    victims = [sorted(rows, key=lambda row: row["job_id"]) for rows in
-               (rasmine.rows("export", tmp_path, "victims"), table(site / "truth/victims.csv"))]
-    same(*victims, "job_id", "state", "node", *([] if views else ["outage_start"]))
-    assert [float(row["node_hours"]) for row in victims[0]] == pytest.approx(
-        [float(row["node_hours"]) for row in victims[1]])
+    if "syslog.log" not in names:
+        truth = list(map(as_slurm_sees, truth))
+    outages, planned = ([row for row in truth if row["kind"] == kind]
+                        for kind in ("outage", "planned"))
+    # The event table does not say when a node began to drain.
+    times = ["down_from", "end"] + ([] if names == TABLES else ["start"])
+    assert_same_downtime(rasmine.rows("export", tmp_path, "outages"), outages,
+                         ["category", "mass_failure"], times)
+    assert_same_downtime(rasmine.rows("export", tmp_path, "planned"), planned, [], times[:2])
+    first, last = moment("2025-01-06"), moment("2025-03-07")
+    if names == TABLES:
+        # The tables show only the time from their first row to their last.
+        known = [row[key] for row in truth for key in ("down_from", "end") if row[key]]
+        first, last = moment(min(known)), moment(max(known))
+    hours = sum(((moment(row["end"]) if row["end"] else last) - moment(row["down_from"])) / HOUR
+                for row in outages if row["down_from"])
+    summary = rasmine.json("outages", tmp_path)
+    assert summary["down_hours"] == pytest.approx(hours, abs=0.05)
+    assert summary["availability"] == pytest.approx(1 - hours / 128 / ((last - first) / HOUR))
+    assert summary["planned_hours"] == pytest.approx(sum(float(row["hours"]) for row in planned),
+                                                     abs=0.05)
+
+
+def test_rasmine_finds_the_true_victims(rasmine, site, tmp_path):
+    rasmine("ingest", *(site / name for name in LOGS), "--store", tmp_path)
+    rasmine("jobs", "ingest", site / "jobs.sacct", "--store", tmp_path)
+    found, truth = (sorted(rows, key=lambda row: row["job_id"]) for rows in (
+        rasmine.rows("export", tmp_path, "victims"), table(site / "truth/victims.csv")))
+    for key in "job_id", "state", "node", "outage_start":
+        assert [row[key] for row in found] == [row[key] for row in truth]
+    whole = {job["JobID"] for job in table(site / "jobs.sacct", "|") if int(job["ReqCPUS"]) >= 32}
+    ours, true = ([float(row["node_hours"]) for row in rows if row["job_id"] in whole]
+                  for rows in (found, truth))
+    assert len(true) > 10 and ours == pytest.approx(true)

@@ -51,15 +51,18 @@ def test_own_outages_are_the_target_at_any_rank_count(rasmine, site):
 def test_lost_jobs_are_the_target_until_the_jobs_change(rasmine, site, tmp_path):
     store = shutil.copytree(site / "store", tmp_path / "store")
     options = ["--target", "job-loss", "--scope", "node", "--cv", "kfold"]
-    deadly = {(row["node"], row["outage_start"]) for row in planted(site, "victims")}
+    # A drain or an administrator's DOWN can kill a job too, but is no incident.
+    deadly = {(row["node"], row["outage_start"]) for row in planted(site, "victims")} - {
+        (row["node"], row["start"]) for row in planted(site, "outages")
+        if row["cause"] in ("prolog", "administrator")}
     assert rasmine.json("evaluate", store, *options, ranks=2)["incidents"] == len(deadly)
     assert true_warnings(rasmine, store) <= deadly
     rasmine("report", store)
     assert "incidents that killed a job" in (store / "report.html").read_text()
 
     jobs = (site / "jobs.sacct").read_text().splitlines(keepends=True)
-    rasmine("jobs", "ingest", write(tmp_path / "half", jobs[:len(jobs) // 2]), "--store", store,
-            "--force")
+    (store / "jobs.h5").unlink()
+    rasmine("jobs", "ingest", write(tmp_path / "half", jobs[:len(jobs) // 2]), "--store", store)
     assert "run 'rasmine evaluate" in rasmine.error("export", store, "warnings")
     assert 0 < rasmine.json("mine", store, *options[:4])["incidents"] < len(deadly)
 

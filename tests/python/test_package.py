@@ -75,7 +75,8 @@ def test_ids_join_victims_outages_and_incidents(site):
     assert (joined["node"] == joined["node_of_outage"]).all()
     assert (joined["incident_id"] == joined["incident_id_of_outage"]).all()
     joined = site.outages.merge(site.incidents, on="incident_id", validate="many_to_one")
-    assert len(joined) == len(site.outages)
+    # A drain is in no incident.
+    assert 0 < len(joined) == site.outages["incident_id"].notna().sum() < len(site.outages)
     assert joined["start"].between(joined["time"], joined["last_time"]).all()
 
 
