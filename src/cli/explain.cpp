@@ -4,6 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/table.hpp"
+#include "io/text/time_zone.hpp"
 #include "kernels/base/text.hpp"
 
 namespace rasmine::cli {
@@ -11,24 +12,25 @@ namespace {
 
 constexpr std::size_t kExplainedMessageBytes = 100;
 
-std::string time_cell(const std::optional<Timestamp>& time) {
-  return time ? format_time(time->micros) : "-";
+std::string time_cell(const std::optional<Timestamp>& time, const io::TimeZone& zone) {
+  return time ? zone.format(time->micros) : "-";
 }
 
-void print_attempts(const std::vector<stages::ExplainedJob>& jobs) {
+void print_attempts(const std::vector<stages::ExplainedJob>& jobs, const io::TimeZone& zone) {
   Table table({"job", "start", "end", "state", "finding"});
   for (const stages::ExplainedJob& job : jobs) {
-    table.add_row({job.job_id, time_cell(job.start), time_cell(job.end), job.state,
+    table.add_row({job.job_id, time_cell(job.start, zone), time_cell(job.end, zone), job.state,
                    std::string(name_of(job.finding))});
   }
   fmt::print("\n");
   table.print();
 }
 
-void print_downtimes(const std::vector<stages::ExplainedOutage>& outages) {
+void print_downtimes(const std::vector<stages::ExplainedOutage>& outages,
+                     const io::TimeZone& zone) {
   Table table({"start", "end", "node", "kind", "category"});
   for (const stages::ExplainedOutage& outage : outages) {
-    table.add_row({time_cell(outage.start), time_cell(outage.end), outage.node,
+    table.add_row({time_cell(outage.start, zone), time_cell(outage.end, zone), outage.node,
                    std::string(outage.mass_failure ? "mass failure" : name_of(outage.kind)),
                    outage.category});
   }
@@ -36,10 +38,10 @@ void print_downtimes(const std::vector<stages::ExplainedOutage>& outages) {
   table.print();
 }
 
-void print_nearby(const std::vector<stages::NearbyRecord>& records) {
+void print_nearby(const std::vector<stages::NearbyRecord>& records, const io::TimeZone& zone) {
   Table table;
   for (const stages::NearbyRecord& record : records) {
-    table.add_row({time_cell(record.time), record.location, record.fatal ? "fatal" : "",
+    table.add_row({time_cell(record.time, zone), record.location, record.fatal ? "fatal" : "",
                    abbreviated(record.message, kExplainedMessageBytes)});
   }
   fmt::print("\nRecords around it ('rasmine search' shows all):\n");
@@ -47,13 +49,16 @@ void print_nearby(const std::vector<stages::NearbyRecord>& records) {
 }
 
 void print_explanation(const stages::Explanation& explanation) {
+  const io::TimeZone zone(explanation.timezone.value_or(""));
   fmt::print("{}\n", printable(explanation.verdict));
   for (const std::string& detail : explanation.details) fmt::print("{}\n", printable(detail));
+  if (!zone.is_utc()) fmt::print("Times are in {}.\n", zone.label());
   if (explanation.simulated) fmt::print("The log is simulated.\n");
-  if (explanation.jobs && explanation.jobs->size() > 1) print_attempts(*explanation.jobs);
+  if (explanation.jobs && explanation.jobs->size() > 1) print_attempts(*explanation.jobs, zone);
   // The details have told of a job's only outage.
-  if (explanation.outages.size() > (explanation.jobs ? 1 : 0)) print_downtimes(explanation.outages);
-  if (!explanation.records.empty()) print_nearby(explanation.records);
+  if (explanation.outages.size() > (explanation.jobs ? 1 : 0))
+    print_downtimes(explanation.outages, zone);
+  if (!explanation.records.empty()) print_nearby(explanation.records, zone);
 }
 
 }  // namespace

@@ -101,7 +101,7 @@ void add_info(Command& program) {
     if (!has_jobs) return;
     const io::JobStore jobs(store);
     // Beside a log's figures, those of the jobs have a key of their own.
-    invocation.show(stages::summary_of(io::BelievedJobs(jobs)), print,
+    invocation.show(stages::summary_of(store, io::BelievedJobs(jobs)), print,
                     invocation.summary.empty() ? nullptr : "job_store");
   });
 }

@@ -9,6 +9,7 @@
 #include "cli/commands.hpp"
 #include "cli/metrics_file.hpp"
 #include "cli/table.hpp"
+#include "io/text/time_zone.hpp"
 #include "kernels/base/text.hpp"
 #include "stages/ranking/rank_nodes.hpp"
 
@@ -34,7 +35,7 @@ std::string whole_hours(double hours) {
 void print_listed_nodes(const RepairList& list) {
   fmt::print("The likeliest of {} to fail within {} of {}{}:\n", counted(list.known_nodes, "node"),
              format_duration(std::llround(list.horizon_seconds) * kSecond),
-             format_time(list.at.micros).substr(0, 16) + "Z",
+             io::TimeZone(list.timezone.value_or("")).minute(list.at.micros),
              list.simulated ? " (simulated log)" : "");
   if (list.fallback) fmt::print("{}\n", *list.fallback);
   if (list.nodes.empty()) return fmt::print("Nothing in the log speaks against any node.\n");

@@ -54,8 +54,6 @@ RunOptions prepare_run(Context& context, RunOptions options) {
       jobs->ingest.read.max_rejected = logs->ingest.max_rejected;
       // It is a study of the paper's models, and grows two more forests a day.
       jobs->evaluate.ablation = false;
-      std::string& zone = jobs->ingest.read.timezone;
-      if (zone.empty()) zone = logs->ingest.reading.timezone;
       if (context.comm.is_root()) io::expand_inputs(jobs->ingest.inputs);
     }
     jobs->ingest.store = jobs->evaluate.store = options.store;

@@ -1,13 +1,21 @@
 #include "stages/spill_files.hpp"
 
-#include "io/store/snapshot.hpp"
-
 #include <fmt/core.h>
+
+#include <set>
+
+#include "io/store/snapshot.hpp"
 
 namespace rasmine::stages {
 namespace {
 
 constexpr std::string_view kSpillPrefix = "spill-";
+
+// One stage may run another while its own files are still needed.
+std::multiset<std::string>& names_in_use() {
+  static std::multiset<std::string> names;
+  return names;
+}
 
 }  // namespace
 
@@ -15,7 +23,9 @@ void remove_old_spill_files(mpi::Communicator& comm, const std::filesystem::path
   if (comm.is_root() && !io::has_snapshot()) {
     for (const std::filesystem::path& path : std::filesystem::directory_iterator(store)) {
       const std::string name = path.filename();
-      if (name.starts_with(kSpillPrefix) && name.ends_with(io::kTemporarySuffix)) remove(path);
+      if (!name.starts_with(kSpillPrefix) || !name.ends_with(io::kTemporarySuffix)) continue;
+      const std::string stem = name.substr(0, name.rfind('-'));
+      if (!names_in_use().contains(stem)) remove(path);
     }
   }
   comm.vote();
@@ -23,9 +33,12 @@ void remove_old_spill_files(mpi::Communicator& comm, const std::filesystem::path
 
 SpillFiles::SpillFiles(mpi::Communicator& comm, const std::filesystem::path& store,
                        std::string name)
-    : comm_(comm), folder_(io::work_folder(comm, store)), name_(std::move(name)) {}
+    : comm_(comm), folder_(io::work_folder(comm, store)), name_(std::move(name)) {
+  names_in_use().insert(std::string(kSpillPrefix) + name_);
+}
 
 SpillFiles::~SpillFiles() {
+  names_in_use().extract(std::string(kSpillPrefix) + name_);
   std::error_code ignored;
   if (!is_closed_ || std::uncaught_exceptions() == 0) {
     std::filesystem::remove(path_of(comm_.rank()), ignored);

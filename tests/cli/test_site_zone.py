@@ -1,6 +1,10 @@
 """The site zone: where it comes from, and the logs, typed times and output that use it."""
 
-from datetime import timedelta, timezone
+import re
+import shutil
+import subprocess
+import threading
+from datetime import datetime, timedelta, timezone
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -125,3 +129,35 @@ def test_typed_times_are_in_the_site_zone(rasmine, write, ingest, store):
         assert rasmine.rows("search", store, "--since", typed)[0]["time"] == shown(time)
         assert rasmine.rows("export", store, "events", "--since", typed)[0]["time"] == shown(time)
         assert CRASHES[-1][1] in rasmine("explain", store, "--time", typed).stdout
+
+
+def test_people_are_shown_the_site_zone(rasmine, write, ingest, store, tmp_path):
+    time, node = CRASHES[-1]
+    assert "America/Chicago" in ingest(write(syslog(CHICAGO))).stdout
+    explained = rasmine("explain", store, "--node", node).stdout
+    assert time.astimezone(CHICAGO).isoformat() in explained and "America/Chicago" in explained
+    assert "of 2025-11-10T00:00-06:00" in rasmine("nodes", store, "--at", "2025-11-10").stdout
+    rasmine("report", store, "-o", tmp_path / "page.html")
+    assert "(America/Chicago)" in (tmp_path / "page.html").read_text()
+
+
+@pytest.mark.parametrize("options", [[], ["--follow"]])
+def test_predict_goes_by_the_offsets(rasmine, fixtures, write, tmp_path, options):
+    shutil.unpack_archive(fixtures / "slurm-site-2.tar.xz", tmp_path)
+
+    def in_chicago(match):
+        time = datetime.fromisoformat(match[1]).replace(tzinfo=UTC).astimezone(CHICAGO)
+        return time.isoformat(timespec="microseconds") if match[2] else f"{time:%FT%T.%f}"[:-3]
+
+    logs = [write(re.sub(r"(?m)(?:^|(?<=^\[))(2025[-\dT:.]+)(\+00:00)?", in_chicago,
+                         (tmp_path / name).read_text()), f"local/{name}")
+            for name in ("slurmctld.log", "syslog.log")]
+    predict = ["predict", "--model", tmp_path / "store/ras.model", *logs, *options]
+    expected = (tmp_path / "warnings.jsonl").read_text().splitlines(keepends=True)
+    with subprocess.Popen(rasmine.command(*predict), stdout=subprocess.PIPE, text=True) as process:
+        watchdog = threading.Timer(60, process.kill)
+        watchdog.start()
+        warnings = [process.stdout.readline() for _ in expected]
+        watchdog.cancel()
+        process.terminate()
+    assert warnings == expected

@@ -77,12 +77,7 @@ void add_jobs_train(Command& program) {
   const Option named = command.choice("--outcome", outcome, "What to learn besides failures")
                            .shown_default("all that have 20 cases");
   add_job_learning_options(command, options.learning);
-  command
-      .custom(
-          "--until",
-          [&options](const std::string& text) { options.until = stages::parse_job_time(text, {}); },
-          "Use only what was known before this time (UTC)")
-      .value_name("TIME");
+  command.time("--until", options.until, "Use only what was known before this time");
   command.flag("--force", options.force, "Replace a file that is not a model of this store");
   command.on_run(Ranks::kAll, Summary::kJson, [&options, &outcome, named](Invocation& call) {
     if (named.was_given()) options.outcome = outcome;

@@ -48,7 +48,7 @@ void add_job_read_options(Command& command, io::JobReadOptions& options) {
       .value_name("LIST");
   command
       .option("--timezone", options.timezone,
-              "The zone of times that state none, such as Europe/Berlin or local; else UTC")
+              "The zone of times that state none, such as Europe/Berlin or local; else the store's")
       .value_name("ZONE");
   command
       .option("--date-order", options.date_order, "Whether 03/04/2025 has its day or month first")

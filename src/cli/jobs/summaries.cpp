@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "cli/table.hpp"
+#include "io/text/time_zone.hpp"
 #include "kernels/base/text.hpp"
 
 namespace rasmine::cli {
@@ -58,7 +59,9 @@ void print_workload(const jobs::WorkloadTables& workload, jobs::Target target) {
   }
   table.add_row(with_failures({"single-node"}, workload.single_node));
   table.add_row(with_failures({"multi-node"}, workload.multi_node));
-  print_titled("Completed and failed jobs by weekday, hour (UTC) and size", table);
+  print_titled(fmt::format("Completed and failed jobs by weekday, hour ({}) and size",
+                           io::TimeZone(workload.timezone.value_or("")).label()),
+               table);
 
   if (const auto& lost = workload.lost_node_hours) {
     Table causes({"machine", "time limit", "memory", "the rest", "of that, failed"});
@@ -146,9 +149,10 @@ void print_models(const stages::JobEvaluation& evaluation) {
 }  // namespace
 
 void print(const stages::JobStoreSummary& store) {
+  const io::TimeZone zone(store.timezone.value_or(""));
   fmt::print("{} {}jobs submitted from {} to {}; {} rows rejected\n", format_count(store.jobs),
-             store.simulated ? "simulated " : "", format_time(store.first_submit.micros),
-             format_time(store.last_submit.micros), format_count(store.rejected));
+             store.simulated ? "simulated " : "", zone.format(store.first_submit.micros),
+             zone.format(store.last_submit.micros), format_count(store.rejected));
   if (store.strays) fmt::print("{} dated far outside that period\n", counted(*store.strays, "job"));
   Table table({"state", "jobs"});
   for (const auto& [state, jobs] : store.states) table.add_row({state, format_count(jobs)});

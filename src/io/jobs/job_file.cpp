@@ -55,6 +55,7 @@ JobFileSummary read_job_file(const std::string& path, const JobReadOptions& opti
   }
   collector.finish();
   JobFileSummary summary = collector.summary();
+  summary.stamps = collector.times().stamps();
   summary.conclude(options);
   return summary;
 }
@@ -75,6 +76,7 @@ std::optional<JobFileSummary> read_job_range(const std::string& path, JobFileRan
     records ? read_record_range(*records, lines, collector) : read_table_range(lines, collector);
     collector.finish();
     JobFileSummary summary = collector.summary();
+    summary.stamps = collector.times().stamps();
     summary.lines = lines.line_number();
     // Only a reader of the whole file can tell when to give up on one that begins with no job.
     if (range.begin == 0 && summary.rows == 0) return std::nullopt;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "io/text/stamp_survey.hpp"
 #include "kernels/base/fields.hpp"
 #include "kernels/jobs/job.hpp"
 
@@ -49,6 +50,7 @@ struct JobFileSummary {
   std::uint64_t joined_line = 0;
   // Counted for a range only.
   std::uint64_t lines = 0;
+  StampSurvey stamps{};
 
   void reject(std::uint64_t line, std::string_view cause);
   void notice(std::string_view text);
@@ -60,7 +62,8 @@ struct JobFileSummary {
   // As "file:line: cause".
   std::vector<std::string> described_rejections() const;
 
-  RASMINE_FIELDS(file, rows, steps, rejected, rejections, notices, simulated, joined_line, lines)
+  RASMINE_FIELDS(file, rows, steps, rejected, rejections, notices, simulated, joined_line, lines,
+                 stamps)
 };
 
 // The Cluster column of a simulated trace.

@@ -36,6 +36,7 @@ void JobFileSummary::append(const JobFileSummary& next) {
   steps += next.steps;
   rejected += next.rejected;
   lines += next.lines;
+  stamps.merge(next.stamps);
   simulated = simulated || next.simulated;
 }
 

@@ -64,6 +64,12 @@ std::size_t JobIndex::block_for(const jobs::Job& job) const {
   return after - blocks.begin() - 1;
 }
 
+std::size_t JobIndex::block_at(Micros submit) const {
+  jobs::Job job;
+  job.submit = submit;
+  return block_for(job);
+}
+
 std::filesystem::path job_store_file(const std::filesystem::path& store) {
   return store / "jobs.h5";
 }
@@ -75,6 +81,10 @@ std::string job_part_name(std::uint64_t part) {
 std::string to_text(const JobStoreInfo& info) {
   nlohmann::json text = info;
   text["jobs_from_format_1"] = info.jobs_from_format_1;
+  text["site_zone"] = info.site_zone;
+  text["zone_source"] = info.zone.source;
+  text["follows_site_zone"] = info.zone.follows_site;
+  text["is_one_clock"] = info.zone.is_one_clock;
   return text.dump();
 }
 
@@ -87,6 +97,10 @@ JobStoreInfo read_job_info(const ColumnReader& file) {
     const auto text = nlohmann::json::parse(file.read_text("info"));
     auto info = text.get<JobStoreInfo>();
     info.jobs_from_format_1 = text.value("jobs_from_format_1", info.jobs);
+    info.site_zone = text.value("site_zone", info.timezone);
+    info.zone = {text.value("zone_source",
+                            info.timezone.empty() ? ZoneSource::kAssumed : ZoneSource::kGiven),
+                 text.value("follows_site_zone", false), text.value("is_one_clock", true)};
     return info;
   } catch (const nlohmann::json::exception& error) {
     file.fail(error.what());

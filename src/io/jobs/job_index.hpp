@@ -15,6 +15,20 @@ namespace rasmine::io {
 inline constexpr std::string_view kJobStoreKind = "jobs";
 inline constexpr std::uint32_t kJobStoreVersion = 2;
 
+// What tells the zone of some jobs' times, from the least sure to the surest.
+enum class ZoneSource : std::uint8_t { kAssumed, kGiven, kStated };
+
+struct ZoneEvidence {
+  ZoneSource source = ZoneSource::kAssumed;
+  // Some were read in the site zone for want of another, and are wrong if that was.
+  bool follows_site = false;
+  // They came from one file, or from files that share jobs.
+  bool is_one_clock = true;
+
+  bool operator==(const ZoneEvidence&) const = default;
+  RASMINE_FIELDS(source, follows_site, is_one_clock)
+};
+
 struct JobStoreInfo {
   std::uint64_t jobs = 0;
   std::map<std::string, std::uint64_t> states;
@@ -25,7 +39,12 @@ struct JobStoreInfo {
   // The latest submission or end.
   Micros last_event = 0;
   bool simulated = false;
+  // The zone that times without one were read in. Empty for UTC.
   std::string timezone;
+  ZoneEvidence zone;
+  // The zone that the user gave or that the jobs' offsets show, which a dump in UTC does not
+  // change.
+  std::string site_zone;
   // Of the jobs, in any order.
   std::uint64_t fingerprint = 0;
   // The fingerprint before anything was appended.
@@ -82,6 +101,8 @@ struct JobIndex {
 
   // The block whose jobs this one lies among or follows, or else the first.
   std::size_t block_for(const jobs::Job& job) const;
+  // The same for the first job that could have this submit time.
+  std::size_t block_at(Micros submit) const;
 
   RASMINE_FIELDS(blocks, segments)
 };

@@ -191,7 +191,13 @@ std::optional<Micros> JobTimeParser::parse(std::string_view text, Micros not_bef
   // Time 0, as some zone or other prints it.
   if (*midnight <= kDay) return kNever;
   const Micros local = *midnight + stamp->time;
-  return stamp->utc_offset ? local - *stamp->utc_offset : zone_.to_utc(local, not_before);
+  if (stamp->utc_offset) {
+    stamps_.add_stated(local - *stamp->utc_offset, *stamp->utc_offset, text);
+    return local - *stamp->utc_offset;
+  }
+  const Micros time = zone_.to_utc(local, not_before);
+  stamps_.add_local(time);
+  return time;
 }
 
 }  // namespace rasmine::io

@@ -54,12 +54,16 @@ class JobTimeParser {
 
   Micros to_utc(Micros local) { return zone_.to_utc(local); }
 
+  // Of the times that it has read.
+  const StampSurvey& stamps() const { return stamps_; }
+
   DateOrder date_order() const { return date_order_; }
   void set_date_order(DateOrder order) { date_order_ = order; }
 
  private:
   TimeZone zone_;
   DateOrder date_order_;
+  StampSurvey stamps_;
 };
 
 }  // namespace rasmine::io

@@ -48,7 +48,7 @@ TimeZone site_zone(const std::filesystem::path& store, const Manifest& manifest)
   std::error_code ignored;
   if (!std::filesystem::exists(job_store_file(store), ignored)) return TimeZone("");
   const ColumnReader jobs(job_store_file(store), kJobStoreKind, kJobStoreVersion);
-  return TimeZone(read_job_info(jobs).timezone);
+  return TimeZone(read_job_info(jobs).site_zone);
 }
 
 std::string readable_site_zone(const std::filesystem::path& store, const Manifest& manifest) {

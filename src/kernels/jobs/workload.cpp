@@ -65,12 +65,12 @@ void keep_most_wasteful(std::vector<ApplicationCount>& applications) {
   applications.resize(kept);
 }
 
-void Workload::add(const EncodedJob& job) {
+void Workload::add(const EncodedJob& job, Micros utc_offset) {
   node_seconds_[static_cast<std::size_t>(job.run.end)] += job.node_seconds();
   if (!job.is_scored()) return;
   all_.add(job);
-  by_weekday_[weekday_of(job.submit)].add(job);
-  by_hour_[hour_of(job.submit)].add(job);
+  by_weekday_[weekday_of(job.submit + utc_offset)].add(job);
+  by_hour_[hour_of(job.submit + utc_offset)].add(job);
   if (job.nodes <= 0) return;
   (job.nodes == 1 ? single_node_ : multi_node_).add(job);
   by_size_[std::bit_width(static_cast<std::uint64_t>(job.nodes - 1))].add(job);

@@ -88,14 +88,17 @@ struct WorkloadTables : FailureRate {
   std::vector<Labelled<Application, FailureRate>> applications;
   std::vector<Labelled<NodeRange, FailureRate>> size;
   IfPresent<LostNodeHours> lost_node_hours{};
+  // Of the weekdays and hours, unless it is UTC.
+  IfPresent<std::string> timezone{};
   RASMINE_MORE_FIELDS(FailureRate, weekday, hour, single_node, multi_node, applications, size,
-                      lost_node_hours)
+                      lost_node_hours, timezone)
 };
 
 // Those of any parts of a trace add up.
 class Workload {
  public:
-  void add(const EncodedJob& job);
+  // Its weekday and hour are by clocks that are so far ahead of UTC.
+  void add(const EncodedJob& job, Micros utc_offset);
   void add(const Workload& other);
   WorkloadTables tables(const std::vector<ApplicationCount>& most_wasteful) const;
 

@@ -130,12 +130,13 @@ Strikes VictimFinder::judge(const EndedJob& job) {
   return strikes;
 }
 
-std::optional<Micros> find_clock_offset(const ShiftCounts& struck, const ShiftCounts& struck_fails,
-                                        std::uint64_t node_fails) {
+std::optional<ClockOffset> find_clock_offset(const ShiftCounts& struck,
+                                             const ShiftCounts& struck_fails,
+                                             std::uint64_t node_fails) {
   const int step_of_fails = best_step(struck_fails);
   const std::uint64_t fails = struck_fails[kMostSteps + step_of_fails];
   if (fails > 2 * struck_fails[kMostSteps] && 3 * fails >= node_fails) {
-    return step_of_fails * kShiftStep;
+    return ClockOffset{step_of_fails * kShiftStep, fails >= 3};
   }
   // Other jobs are struck by chance at any shift, and in bursts, so the best must stand far out.
   ShiftCounts sorted = struck;
@@ -143,7 +144,8 @@ std::optional<Micros> find_clock_offset(const ShiftCounts& struck, const ShiftCo
   const std::uint64_t usual = std::max(sorted[kShifts * 9 / 10], struck[kMostSteps]);
   const int step = best_step(struck);
   const bool fails_fit = struck_fails[kMostSteps] > 0 && struck_fails[kMostSteps] >= fails;
-  if (!fails_fit && struck[kMostSteps + step] >= 3 * usual + 5) return step * kShiftStep;
+  if (!fails_fit && struck[kMostSteps + step] >= 3 * usual + 5)
+    return ClockOffset{step * kShiftStep, true};
   return std::nullopt;
 }
 

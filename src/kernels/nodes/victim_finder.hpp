@@ -91,7 +91,13 @@ class VictimFinder {
 // The whole hours, or quarters, by which the jobs' clock seems to be ahead of the log's. The counts
 // are of the jobs struck at each shift: all of them, and the `node_fails` that ended in NODE_FAIL.
 using ShiftCounts = std::array<std::uint64_t, kShifts>;
-std::optional<Micros> find_clock_offset(const ShiftCounts& struck, const ShiftCounts& struck_fails,
-                                        std::uint64_t node_fails);
+struct ClockOffset {
+  Micros lead = 0;
+  // A job or two may fit another clock by chance.
+  bool is_clear = false;
+};
+std::optional<ClockOffset> find_clock_offset(const ShiftCounts& struck,
+                                             const ShiftCounts& struck_fails,
+                                             std::uint64_t node_fails);
 
 }  // namespace rasmine::nodes

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/time/time.h>
+
 #include <cstdint>
 #include <vector>
 
@@ -24,6 +26,8 @@ struct Machine {
   // At the time of the list.
   std::uint64_t nodes = 0;
   std::uint64_t own_outages = 0;
+  // For the dates in reasons.
+  absl::TimeZone zone;
 };
 
 }  // namespace rasmine::ranking

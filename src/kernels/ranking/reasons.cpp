@@ -34,8 +34,8 @@ class Explainer {
 };
 
 Phrase Explainer::date(Micros time) const {
-  const auto format = [](const char* form, Micros when) {
-    return absl::FormatTime(form, absl::FromUnixMicros(when), absl::UTCTimeZone());
+  const auto format = [&](const char* form, Micros when) {
+    return absl::FormatTime(form, absl::FromUnixMicros(when), machine_.zone);
   };
   const std::string text =
       format(format("%Y", time) == format("%Y", now_) ? "%d %B" : "%d %B %Y", time);

@@ -93,8 +93,10 @@ struct CurrentList {
   // Listed nodes whose names a shell or Slurm would take for something else.
   std::vector<std::string> not_in_host_list;
   std::vector<ChronicNode> chronic_nodes;
+  // The site zone, unless it is UTC.
+  IfPresent<std::string> timezone{};
   RASMINE_FIELDS(at, horizon_seconds, top, simulated, known_nodes, own_outages, ranked_by, fallback,
-                 nodes, host_list, not_in_host_list, chronic_nodes)
+                 nodes, host_list, not_in_host_list, chronic_nodes, timezone)
 };
 
 using RepairList = Labelled<CurrentList, TrackRecord>;

@@ -94,13 +94,13 @@ std::vector<NearbyRecord> Evidence::records(Vicinity& vicinity, Period period, M
 }
 
 std::string Evidence::period_in_words() const {
-  return fmt::format("from {} to {}", moment_in_words(outages.observation.period.first),
-                     moment_in_words(outages.observation.period.last));
+  return fmt::format("from {} to {}", moment_in_words(outages.observation.period.first, zone),
+                     moment_in_words(outages.observation.period.last, zone));
 }
 
-std::string moment_in_words(Micros time) {
-  const std::string text = format_time(time);
-  return text.substr(0, text.find('.')) + 'Z';
+std::string moment_in_words(Micros time, const io::TimeZone& zone) {
+  std::string text = zone.format(time);
+  return text.erase(text.find('.'), 7);
 }
 
 std::string length_in_words(Micros length) {
@@ -117,7 +117,7 @@ ExplainedOutage as_shown(const nodes::Outage& outage) {
           outage.mass_failure != 0, {outage.down_from},   outage.reason};
 }
 
-std::string outage_in_words(const nodes::Outage& outage) {
+std::string outage_in_words(const nodes::Outage& outage, const io::TimeZone& zone) {
   const bool is_planned = outage.kind == nodes::DowntimeKind::kPlanned;
   const char* setting = outage.mass_failure != 0                        ? " in a mass failure"
                         : outage.kind == nodes::DowntimeKind::kExcluded ? " in an excluded period"
@@ -130,7 +130,7 @@ std::string outage_in_words(const nodes::Outage& outage) {
   if (!outage.reason.empty()) why += (why.empty() ? "" : ": ") + abbreviated(outage.reason, 200);
   return fmt::format(
       "{} {} at {}{}{}, and {}.", outage.node, is_planned ? "was taken out of service" : "failed",
-      moment_in_words(outage.start), setting, why.empty() ? "" : " (" + why + ")", ending);
+      moment_in_words(outage.start, zone), setting, why.empty() ? "" : " (" + why + ")", ending);
 }
 
 }  // namespace rasmine::stages::explaining

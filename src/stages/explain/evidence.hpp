@@ -59,6 +59,7 @@ struct Evidence {
   const io::Timeline& timeline;
   OutageTables outages;
   std::optional<VictimTables> join;
+  io::TimeZone zone = timeline.zone();
 
   bool has_any_record(Vicinity& vicinity) const;
   // A few of the records in `period` that are in the vicinity or about `job`: of the fatal types
@@ -70,12 +71,12 @@ struct Evidence {
 };
 
 // To the second.
-std::string moment_in_words(Micros time);
+std::string moment_in_words(Micros time, const io::TimeZone& zone);
 std::string length_in_words(Micros length);
 std::optional<Timestamp> if_known(Micros time);
 ExplainedOutage as_shown(const nodes::Outage& outage);
 // "cn01 failed at ... (memory), and was back after 3 hours."
-std::string outage_in_words(const nodes::Outage& outage);
+std::string outage_in_words(const nodes::Outage& outage, const io::TimeZone& zone);
 
 Explanation explain_job(const Evidence& evidence, const std::string& id);
 Explanation explain_node(const Evidence& evidence, const std::string& name);

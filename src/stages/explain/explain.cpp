@@ -26,6 +26,7 @@ Explanation explain(Context& context, const std::filesystem::path& store,
                                 ? explain_moment(evidence, *question.time, question.node)
                                 : explain_node(evidence, question.node.value_or(""));
   explanation.simulated = timeline.simulated();
+  if (!evidence.zone.is_utc()) explanation.timezone = evidence.zone.name();
   return explanation;
 }
 

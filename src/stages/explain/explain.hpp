@@ -78,7 +78,9 @@ struct Explanation {
   IfPresent<std::vector<ExplainedJob>> jobs;
   std::vector<ExplainedOutage> outages;
   std::vector<NearbyRecord> records;
-  RASMINE_FIELDS(verdict, details, simulated, victim, jobs, outages, records)
+  // The site zone, unless it is UTC.
+  IfPresent<std::string> timezone{};
+  RASMINE_FIELDS(verdict, details, simulated, victim, jobs, outages, records, timezone)
 };
 
 // Collective, since outages and victims are found first if the store lacks them. The root then

@@ -77,15 +77,15 @@ class Attempts {
   std::uint64_t victims_ = 0;
 };
 
-std::string course_of(const jobs::Job& job) {
+std::string course_of(const jobs::Job& job, const io::TimeZone& zone) {
   if (job.start == kNever) return fmt::format("Its state is {}, with no start.", job.state);
   std::string text = "It ran";
   if (!job.user.empty()) text += " for " + job.user;
   if (!job.node_list.empty()) text += " on " + abbreviated(job.node_list, 100);
   if (!job.cluster.empty()) text += " in the cluster " + job.cluster;
-  text += " from " + moment_in_words(job.start);
+  text += " from " + moment_in_words(job.start, zone);
   if (job.end == kNever) return fmt::format("{}, and was last seen {}.", text, job.state);
-  text += fmt::format(" to {}, and ended {}", moment_in_words(job.end), job.state);
+  text += fmt::format(" to {}, and ended {}", moment_in_words(job.end, zone), job.state);
   if (job.exit_code > 0) text += fmt::format(" with exit code {}", job.exit_code);
   if (job.signal > 0) text += fmt::format(" on signal {}", job.signal);
   return text + '.';
@@ -151,7 +151,7 @@ void describe_surroundings(const Attempt& attempt, const Evidence& evidence, Exp
   const Period ran{job.start, end + nodes::kVictimAfter};
   const auto outages = outages_of(attempt, evidence.outages.outages, vicinity, ran);
   for (const nodes::Outage& outage : outages) out.outages.push_back(as_shown(outage));
-  if (!outages.empty()) out.details.push_back(outage_in_words(outages.back()));
+  if (!outages.empty()) out.details.push_back(outage_in_words(outages.back(), evidence.zone));
   out.records =
       evidence.records(vicinity, {std::max(ran.first, end - kAround), ran.last}, end, job.id);
   if (attempt.finding > JobFinding::kNoFailure || !outages.empty()) return;
@@ -175,7 +175,7 @@ void describe_missing_attempt(const jobs::Job& job, const Evidence& evidence, Ex
   out.details.push_back(fmt::format(
       "The scheduler ended an earlier attempt at {}, when {} went down. The accounting lacks that "
       "attempt; sacct --duplicates shows it.",
-      moment_in_words(kill->first), kill->node));
+      moment_in_words(kill->first, evidence.zone), kill->node));
 }
 
 }  // namespace
@@ -189,7 +189,7 @@ Explanation explain_job(const Evidence& evidence, const std::string& id) {
     describe_surroundings(first, evidence, out);
   }
   out.verdict = verdict_on(first, evidence, !out.outages.empty());
-  out.details.push_back(course_of(first.job));
+  out.details.push_back(course_of(first.job, evidence.zone));
   if (first.finding == JobFinding::kVictim) {
     const double gpu_hours = first.victim.gpu_hours;
     out.details.push_back(fmt::format(

@@ -136,7 +136,8 @@ Explanation explain_node(const Evidence& evidence, const std::string& name) {
                     counted(in_mass_failures, "outage")));
   }
   if (failures > 0) describe_victims(evidence, vicinity, {kLongAgo, kNever}, out);
-  if (failures > 0) out.details.push_back("The latest: " + outage_in_words(latest.front()));
+  if (failures > 0)
+    out.details.push_back("The latest: " + outage_in_words(latest.front(), evidence.zone));
   if (others > 0) {
     out.details.push_back(
         fmt::format("It had planned or excluded downtime {}.", counted(others, "time")));
@@ -153,8 +154,8 @@ Explanation explain_moment(const Evidence& evidence, Micros time,
   const Period around{time - kAround, time + kAround};
   const Period log = evidence.outages.observation.period;
   if (around.last < log.first || around.first > log.last) {
-    throw InputError(fmt::format("{} lies outside the log, which runs {}", moment_in_words(time),
-                                 evidence.period_in_words()));
+    throw InputError(fmt::format("{} lies outside the log, which runs {}",
+                                 moment_in_words(time, evidence.zone), evidence.period_in_words()));
   }
   Vicinity vicinity = known_vicinity(evidence, node);
   DownNodes down(time);
@@ -174,19 +175,21 @@ Explanation explain_moment(const Evidence& evidence, Micros time,
   }
 
   Explanation out;
-  out.verdict = fmt::format("{} began{} within an hour of {}{}.",
-                            failures == 0 ? "No outage" : counted(failures, "outage"),
-                            node ? " on " + abbreviated(*node, 100) : "", moment_in_words(time),
-                            in_mass_failures == 0 ? ""
-                                                  : fmt::format(", {} in a mass failure",
-                                                                format_count(in_mass_failures)));
+  out.verdict = fmt::format(
+      "{} began{} within an hour of {}{}.",
+      failures == 0 ? "No outage" : counted(failures, "outage"),
+      node ? " on " + abbreviated(*node, 100) : "", moment_in_words(time, evidence.zone),
+      in_mass_failures == 0
+          ? ""
+          : fmt::format(", {} in a mass failure", format_count(in_mass_failures)));
   if (failures > 0) describe_victims(evidence, vicinity, around, out);
-  if (failures > 0) out.details.push_back("The nearest: " + outage_in_words(nearest.front()));
+  if (failures > 0)
+    out.details.push_back("The nearest: " + outage_in_words(nearest.front(), evidence.zone));
   out.details.push_back("At that moment " + down.in_words());
   if (evidence.outages.observation.length_within(around.first, around.last) == 0 &&
       log.last > log.first) {
     out.verdict = fmt::format("What happened at {} is not known: the log has a gap there.",
-                              moment_in_words(time));
+                              moment_in_words(time, evidence.zone));
     out.details.clear();
   }
   out.records = evidence.records(vicinity, around, time);

@@ -24,6 +24,7 @@
 #include "stages/ingest/starting_point.hpp"
 #include "stages/ingest/summarise.hpp"
 #include "stages/inspect/strays.hpp"
+#include "stages/jobs/ingest_jobs.hpp"
 #include "stages/nodes/notices.hpp"
 #include "stages/nodes/seen_names.hpp"
 
@@ -216,6 +217,9 @@ bool ingest_in_zone(Context& context, const IngestOptions& options, const GivenF
   BlockBuilder pieces = scan_inputs(context, paths, how, start.inputs, manifest);
   try {
     if (!zone.confirm(start)) return false;
+    if (comm.is_root() && !options.reading.site_zone.empty()) {
+      require_jobs_to_fit_zone(options.store, io::TimeZone(options.reading.site_zone));
+    }
   } catch (const InputError&) {
     if (comm.is_root()) abandon(paths, start, is_new);
     throw;
@@ -255,6 +259,8 @@ bool ingest_in_zone(Context& context, const IngestOptions& options, const GivenF
     note_new_strays(context, paths, start);
   }
   comm.vote();
+  timer.reset();
+  fit_jobs_to_log(context, options.store, start.stored.blocks.empty() || options.force);
   return true;
 }
 

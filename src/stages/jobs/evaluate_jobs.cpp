@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "io/store/site_zone.hpp"
+#include "kernels/base/hash.hpp"
 #include "kernels/jobs/limit_features.hpp"
 #include "stages/jobs/ingest_jobs.hpp"
 #include "stages/jobs/model_gain.hpp"
@@ -137,7 +139,10 @@ JobEvaluation evaluation_of(const EvaluateJobsOptions& options, const io::JobSto
 
 io::ResultFile job_evaluation_file(const std::filesystem::path& store, const io::JobStoreInfo& info,
                                    jobs::Target target) {
-  return {store, kJobEvaluations[static_cast<std::size_t>(target)], trace_fingerprint(store, info)};
+  const std::uint64_t trace = trace_fingerprint(store, info);
+  const io::TimeZone zone = io::site_zone(store);
+  return {store, kJobEvaluations[static_cast<std::size_t>(target)],
+          zone.is_utc() ? trace : stable_hash(zone.name(), trace)};
 }
 
 std::string tested_jobs_column(std::size_t part, std::string_view name) {

@@ -3,12 +3,16 @@
 #include <fmt/core.h>
 
 #include "io/files/access.hpp"
+#include "io/store/site_zone.hpp"
 #include "io/store/store_lock.hpp"
+#include "io/text/shown_zone.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/text.hpp"
+#include "stages/jobs/job_clocks.hpp"
 #include "stages/jobs/job_store_update.hpp"
 #include "stages/jobs/kept_jobs.hpp"
 #include "stages/jobs/read_job_files.hpp"
+#include "stages/jobs/repeated_submits.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -34,20 +38,99 @@ void note_sources(const Context& context, const std::vector<IngestedFile>& sourc
 }
 
 // What an append takes over from the store.
-io::JobStoreInfo inherited_info(const io::JobStoreInfo& old, const IngestJobsOptions& options) {
-  const auto zone = [](const std::string& name) { return name.empty() ? "UTC" : name; };
-  const std::string& asked = options.read.timezone;
-  if (!asked.empty() && asked != zone(old.timezone) && !options.force) {
-    throw InputError(fmt::format(
-        "the jobs in {} were read with the time zone {}, so with {} a job in both would count "
-        "twice; leave --timezone out, or pass --force if the new files really are in that zone",
-        options.store, zone(old.timezone), asked));
-  }
+io::JobStoreInfo inherited_info(const io::JobStoreInfo& old) {
   io::JobStoreInfo info;
   info.rejected_by_source = old.rejected_by_source;
   info.simulated = old.simulated;
   info.timezone = old.timezone;
   return info;
+}
+
+bool is_pipe(const std::string& file) {
+  return file == "-" || !std::filesystem::is_regular_file(file);
+}
+
+// Reads job files into an update of the store, each in the zone that proves to be its own.
+class JobReading {
+ public:
+  JobReading(Context& context, const JobClocks::Options& options, std::vector<std::string> files)
+      : context_(context),
+        store_(options.store),
+        kept_(options.kept),
+        files_(std::move(files)),
+        clocks_(context, options, files_) {}
+
+  // Collective.
+  std::vector<IngestedFile> read(const io::JobReadOptions& options) {
+    remove_old_spill_files(context_.comm, store_);
+    std::vector<IngestedFile> sources = read_in_zones(options, true);
+    clocks_.settle(sources);
+    if (must_read_again()) sources = read_in_zones(options, false);
+    clocks_.tell_changes();
+    submits_->finish(context_.comm, clocks_.clocks(), kept_, *update_);
+    return sources;
+  }
+
+  const JobClocks& clocks() const { return clocks_; }
+  JobStoreUpdate& update() { return *update_; }
+
+ private:
+  std::vector<IngestedFile> read_in_zones(const io::JobReadOptions& given, bool is_first) {
+    std::vector<io::JobReadOptions> options(files_.size(), given);
+    for (std::size_t i = 0; i < files_.size(); ++i) {
+      const io::TimeZone& zone = clocks_.clocks()[i].zone;
+      if (!zone.is_utc() || !given.timezone.empty()) options[i].timezone = zone.name();
+    }
+    const auto start = [&] {
+      update_.emplace(context_, store_, kept_);
+      submits_.emplace(clocks_.local_zone());
+      clocks_.start_again();
+    };
+    start();
+    if (files_.empty()) return {};
+    const auto add = [&](std::size_t file, jobs::Job&& job) {
+      if (is_first) clocks_.add(file, job);
+      submits_->add(file, std::move(job), *update_);
+    };
+    return read_job_files(context_, files_, options, add, start);
+  }
+
+  // It is also worth it if only the stored jobs have moved, for the hour that repeats in their
+  // zone.
+  bool must_read_again() {
+    const std::vector<JobClock>& clocks = clocks_.clocks();
+    if (!std::ranges::any_of(clocks, &JobClock::has_moved)) return false;
+    mpi::Communicator& comm = context_.comm;
+    if (!comm.any(comm.is_root() && std::ranges::any_of(files_, is_pipe))) return true;
+    const JobClock& moved = *std::ranges::find_if(clocks, &JobClock::has_moved);
+    if (moved.is_store) return false;
+    throw InputError(fmt::format(
+        "the times in {} are in {} and not in {}, and a pipe cannot be read twice; give --timezone "
+        "{}, or save the jobs in a file first",
+        moved.name, moved.zone.label(), moved.read_in.label(), moved.zone.name()));
+  }
+
+  Context& context_;
+  std::filesystem::path store_;
+  const io::JobStore* kept_;
+  std::vector<std::string> files_;
+  JobClocks clocks_;
+  std::optional<RepeatedSubmits> submits_;
+  std::optional<JobStoreUpdate> update_;
+};
+
+bool are_in_another_zone(const io::JobStoreInfo& info, const io::TimeZone& site) {
+  return info.zone.follows_site && !io::zones_agree(io::TimeZone(info.timezone), site,
+                                                    {info.submitted.first, info.last_event});
+}
+
+// Jobs that cannot be read are for the commands that need them to refuse.
+std::optional<io::JobStoreInfo> readable_info(const std::filesystem::path& store) {
+  try {
+    return io::JobStore(store).info();
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
 }
 
 }  // namespace
@@ -61,11 +144,13 @@ void report_job_file(const Context& context, const io::JobFileSummary& file) {
   }
 }
 
-JobStoreSummary summary_of(const io::BelievedJobs& believed) {
+JobStoreSummary summary_of(const std::filesystem::path& store, const io::BelievedJobs& believed) {
   const io::JobStoreInfo& info = believed.info();
   JobStoreSummary summary{info.jobs + believed.strays(), info.rejected(),       info.states,
                           {info.submitted.first},        {info.submitted.last}, info.simulated};
   if (believed.strays() > 0) summary.strays = believed.strays();
+  if (const io::TimeZone zone = io::site_zone(store); !zone.is_utc())
+    summary.timezone = zone.name();
   return summary;
 }
 
@@ -84,46 +169,79 @@ JobStoreSummary ingest_jobs(Context& context, const IngestJobsOptions& options) 
     old.emplace(options.store);
   const bool appends = old && options.append;
 
-  io::JobStoreInfo info;
-  info.timezone = options.read.timezone;
-  if (appends) info = inherited_info(old->info(), options);
+  io::JobStoreInfo info = appends ? inherited_info(old->info()) : io::JobStoreInfo();
   io::JobReadOptions read = options.read;
   read.last_line_waits = options.append;
-  if (read.timezone.empty()) read.timezone = info.timezone;
-  remove_old_spill_files(comm, options.store);
-  std::optional<JobStoreUpdate> update;
-  const auto start = [&] { update.emplace(context, options.store, appends ? &*old : nullptr); };
-  start();
-  const io::JobSink add = [&](jobs::Job&& job) { update->add(std::move(job)); };
-  note_sources(context, read_job_files(context, files, read, add, start), info);
-  update->count(info);
+  std::optional<JobReading> reading(
+      std::in_place, context,
+      JobClocks::Options{options.store, read.timezone, appends ? &*old : nullptr,
+                         old ? &old->info() : nullptr, options.force},
+      files);
+  note_sources(context, reading->read(read), info);
+  reading->clocks().describe(info);
+  JobStoreUpdate& update = reading->update();
+  update.count(info);
   if (info.jobs == 0) {
     throw InputError(
         fmt::format("{} no jobs", files.size() == 1 ? files[0] + " holds" : "the files hold"));
   }
 
   info.origin = old ? old->info().origin : info.fingerprint;
-  if (options.force && !options.append) require_stored_jobs(context, options.store, *update, info);
+  if (options.force && !options.append) require_stored_jobs(context, options.store, update, info);
   // The files that made a store of format 1 say more of its jobs today.
   if (old && !appends && info.fingerprint != old->info().fingerprint &&
-      !(old->info().jobs_from_format_1 > 0 && update->has_attempts_of(*old))) {
+      !(old->info().jobs_from_format_1 > 0 && update.has_attempts_of(*old))) {
     throw InputError(fmt::format(
         "{} holds other jobs; add to them with --append. To start again, remove the store",
         options.store));
+  }
+  if (old && !appends) {
+    info.timezone = old->info().timezone;
+    info.zone = old->info().zone;
   }
   if (old && info == old->info()) {
     context.notice(fmt::format("{} already holds these jobs", options.store));
   } else {
     if (const auto notice = lock.restrict_to_inputs()) context.notice(*notice);
-    timer.add_work(update->commit(info));
+    timer.add_work(update.commit(info));
   }
-  update.reset();
+  reading.reset();
   old.reset();
   comm.vote();
   const io::JobStore store(options.store);
   const io::BelievedJobs believed(store);
   note_strays(context, believed);
-  return summary_of(believed);
+  return summary_of(options.store, believed);
+}
+
+void require_jobs_to_fit_zone(const std::filesystem::path& store, const io::TimeZone& site) {
+  const std::optional<io::JobStoreInfo> info = readable_info(store);
+  if (!info || info->zone.source == io::ZoneSource::kAssumed || !are_in_another_zone(*info, site))
+    return;
+  throw InputError(fmt::format(
+      "some jobs in {0} were read in {1}, but the logs are in {2}. First read all of its job files "
+      "again: 'rasmine jobs ingest FILE... --store {0} --force --timezone {3}'",
+      store.string(), io::TimeZone(info->timezone).label(), site.label(), site.name()));
+}
+
+void fit_jobs_to_log(Context& context, const std::filesystem::path& store, bool is_new_log) {
+  mpi::Communicator& comm = context.comm;
+  const std::optional<io::JobStoreInfo> known =
+      comm.is_root() ? readable_info(store) : std::nullopt;
+  if (!comm.any(known && known->zone.source == io::ZoneSource::kAssumed &&
+                (is_new_log || are_in_another_zone(*known, io::site_zone(store))))) {
+    return;
+  }
+  const io::JobStore old(store);
+  JobReading reading(context, {store, "", &old, &old.info()}, {});
+  reading.read({});
+  if (!reading.clocks().clocks().back().has_moved()) return;
+  io::JobStoreInfo info = inherited_info(old.info());
+  reading.clocks().describe(info);
+  reading.update().count(info);
+  info.origin = old.info().origin;
+  reading.update().commit(info);
+  comm.vote();
 }
 
 }  // namespace rasmine::stages

@@ -39,7 +39,7 @@ JobStoreUpdate::JobStoreUpdate(Context& context, std::filesystem::path store,
       store_(std::move(store)),
       old_(old),
       budget_(context.memory_bytes / 4),
-      sorter_(std::in_place, comm_, store_, budget_),
+      sorter_(std::in_place, comm_, store_, budget_, "jobs"),
       by_id_(comm_, store_, budget_, "by-id") {
   if (old != nullptr) rewritten_.assign(old->index().blocks.size(), old->has_index() ? 0 : 1);
 }
@@ -53,6 +53,13 @@ void JobStoreUpdate::add(Job&& job) {
   }
   if (old_ != nullptr) rewritten_[old_->index().block_for(job)] = 1;
   sorter_->add(std::move(job));
+}
+
+void JobStoreUpdate::rewrite(Period submitted) {
+  const io::JobIndex& index = old_->index();
+  for (std::size_t i = index.block_at(submitted.first); i <= index.block_at(submitted.last); ++i) {
+    rewritten_[i] = 1;
+  }
 }
 
 // A file that is more than half superseded gives up its other blocks too, and so can be deleted.
@@ -100,6 +107,7 @@ void JobStoreUpdate::add_old_jobs(StateChanges& states) {
     };
     old_->scan(row_at(share.begin), row_at(share.end), [&](Job&& job) {
       --states[job.state];
+      if (change_) change_(job);
       sorter_->add(std::move(job));
     });
     before = after;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <vector>
 
 #include "io/jobs/job_store.hpp"
@@ -18,6 +19,10 @@ class JobStoreUpdate {
   JobStoreUpdate(Context& context, std::filesystem::path store, const io::JobStore* old);
 
   void add(jobs::Job&& job);
+  // Has the old blocks with jobs that were submitted in this period written anew.
+  void rewrite(Period submitted);
+  // Is applied to each old job that is written anew, and must leave it among those blocks.
+  void change_old_jobs(std::function<void(jobs::Job&)> change) { change_ = std::move(change); }
   // Collective. Ends the adding, and fills in what depends on the jobs.
   void count(io::JobStoreInfo& info);
   // After count. Visits this rank's share of the jobs that commit would write.
@@ -64,6 +69,7 @@ class JobStoreUpdate {
   std::optional<std::pair<std::int64_t, std::int64_t>> fragment_ids_;
   // For each old block, more than 0 if it is written anew.
   std::vector<std::uint64_t> rewritten_;
+  std::function<void(jobs::Job&)> change_;
   std::vector<io::JobBlock> kept_;
   // Of all ranks, in order.
   std::vector<io::JobBlock> written_;

@@ -5,6 +5,7 @@
 #include "io/hdf5/newer_file.hpp"
 #include "io/jobs/job_segments.hpp"
 #include "io/store/store_lock.hpp"
+#include "io/text/time_zone.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/hash.hpp"
 #include "kernels/base/text.hpp"
@@ -93,12 +94,13 @@ void require_stored_jobs(Context& context, const std::filesystem::path& store,
   const bool covers_period = info.submitted.first <= old->submitted.first + kWidestZoneShift &&
                              info.submitted.last >= old->submitted.last - kWidestZoneShift;
   if (left_out > 0 || !covers_period) {
+    const io::TimeZone zone(old->site_zone);
     throw InputError(fmt::format(
         "--force would shorten the history in {}: these files lack {} of its {}, which were "
         "submitted from {} to {}. Give all of its job files, or add these with --append. To start "
         "again, remove the store",
         store.string(), left_out > 0 ? format_count(left_out) : "some", counted(old->jobs, "job"),
-        format_time(old->submitted.first), format_time(old->submitted.last)));
+        zone.format(old->submitted.first), zone.format(old->submitted.last)));
   }
   info.origin = old->origin;
 }
@@ -115,8 +117,8 @@ void require_stored_jobs(Context& context, const IngestJobsOptions& options) {
   std::optional<JobStoreUpdate> update;
   const auto start = [&] { update.emplace(context, options.store, nullptr); };
   start();
-  const io::JobSink add = [&](jobs::Job&& job) { update->add(std::move(job)); };
-  read_job_files(context, files, options.read, add, start);
+  const auto add = [&](std::size_t /*file*/, jobs::Job&& job) { update->add(std::move(job)); };
+  read_job_files(context, files, std::vector(files.size(), options.read), add, start);
   io::JobStoreInfo info;
   update->count(info);
   require_stored_jobs(context, options.store, *update, info);

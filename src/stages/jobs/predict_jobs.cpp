@@ -115,7 +115,8 @@ JobPrediction predict_one(const PredictJobsOptions& options, const jobs::JobMode
   // Other jobs may have ended since, so that these are no longer the last.
   if (options.inputs.empty() && options.recent.empty() && job.submit > known_until(model) + kHour) {
     advice->text +=
-        fmt::format(" (As of {}.)", format_time(known_until(model) / kSecond * kSecond));
+        fmt::format(" (As of {}.)",
+                    io::TimeZone(model.timezone).format(known_until(model) / kSecond * kSecond));
   }
   prediction.advice = std::move(*advice);
   return prediction;
@@ -170,7 +171,7 @@ void predict_jobs(const Context& context, PredictJobsOptions options,
         fmt::format("{} of the jobs were submitted before the model's history ends, at {}, so it "
                     "may know their "
                     "outcomes; 'jobs evaluate' gives fair scores for past jobs",
-                    format_count(old), format_time(model.history.until)));
+                    format_count(old), io::TimeZone(model.timezone).format(model.history.until)));
   }
   for (const auto& [job, is_asked] : rows) {
     if (is_asked) sink(predict_one(options, model, predictor, job));

@@ -82,8 +82,8 @@ std::vector<ReadingTask> plan_reading(const std::vector<std::uint64_t>& sizes,
 std::map<std::size_t, IngestedFile> run_reading(Context& context,
                                                 const std::vector<std::string>& files,
                                                 const std::vector<ReadingTask>& tasks,
-                                                const io::JobReadOptions& options,
-                                                const io::JobSink& sink) {
+                                                std::span<const io::JobReadOptions> options,
+                                                const FileJobSink& sink) {
   Progress progress(context, "reading jobs");
   std::map<std::size_t, IngestedFile> results;
   for (std::size_t i = 0; i < tasks.size(); ++i) {
@@ -92,11 +92,11 @@ std::map<std::size_t, IngestedFile> run_reading(Context& context,
     std::uint64_t hash = 0;
     const io::JobSink add = [&](jobs::Job&& job) {
       if (hash == 0 && !jobs::is_fragment(job)) hash = jobs::core_hash_of(job);
-      sink(std::move(job));
+      sink(tasks[i].file, std::move(job));
     };
     const std::optional<io::JobFileSummary> summary =
-        range ? io::read_job_range(files[file], *range, options, add)
-              : io::read_job_file(files[file], options, add);
+        range ? io::read_job_range(files[file], *range, options[file], add)
+              : io::read_job_file(files[file], options[file], add);
     if (summary) results[i] = {*summary, hash};
     progress.update(i + 1, tasks.size());
   }
@@ -107,7 +107,8 @@ std::map<std::size_t, IngestedFile> run_reading(Context& context,
 }  // namespace
 
 std::vector<IngestedFile> read_job_files(Context& context, const std::vector<std::string>& files,
-                                         const io::JobReadOptions& options, const io::JobSink& sink,
+                                         std::span<const io::JobReadOptions> options,
+                                         const FileJobSink& sink,
                                          const std::function<void()>& start_again) {
   mpi::Communicator& comm = context.comm;
   const std::vector<std::uint64_t> sizes = sizes_of(comm, files);
@@ -132,7 +133,7 @@ std::vector<IngestedFile> read_job_files(Context& context, const std::vector<std
   // These come last, since they cannot be read twice.
   std::vector<ReadingTask> pipes;
   for (std::size_t file = 0; file < files.size(); ++file) {
-    if (divided[file] != 0) sources[file].summary.conclude(options);
+    if (divided[file] != 0) sources[file].summary.conclude(options[file]);
     if (sizes[file] == 0) pipes.push_back({file, 0, std::nullopt});
   }
   if (pipes.empty()) return sources;

@@ -1,5 +1,6 @@
 #include "stages/jobs/workload_survey.hpp"
 
+#include "io/store/site_zone.hpp"
 #include "stages/jobs/job_memory.hpp"
 
 namespace rasmine::stages {
@@ -22,10 +23,13 @@ void WorkloadSurvey::ApplicationOrder::sort_and_merge(std::vector<Item>& items) 
 }
 
 WorkloadSurvey::WorkloadSurvey(Context& context, const std::filesystem::path& store)
-    : comm_(context.comm), budget_(learning_memory(context) / 64), sorter_(comm_, store, budget_) {}
+    : comm_(context.comm),
+      budget_(learning_memory(context) / 64),
+      zone_(io::site_zone(store)),
+      sorter_(comm_, store, budget_) {}
 
 void WorkloadSurvey::add(const jobs::Job& job, const jobs::EncodedJob& encoded, std::uint64_t row) {
-  workload_.add(encoded);
+  workload_.add(encoded, zone_.offset_at(encoded.submit));
   if (!encoded.is_scored()) return;
   const auto [entry, is_new] = applications_.try_emplace(application_key(encoded));
   entry->second.add(job, encoded, row);
@@ -55,7 +59,9 @@ jobs::WorkloadTables WorkloadSurvey::finish() {
   jobs::Workload all;
   for (const std::vector<jobs::Workload>& theirs : comm_.gather(std::vector{workload_}))
     all.add(theirs[0]);
-  return all.tables(wasteful);
+  jobs::WorkloadTables tables = all.tables(wasteful);
+  if (!zone_.is_utc()) tables.timezone = zone_.name();
+  return tables;
 }
 
 }  // namespace rasmine::stages

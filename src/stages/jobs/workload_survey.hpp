@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "io/text/time_zone.hpp"
 #include "kernels/jobs/workload.hpp"
 #include "stages/context.hpp"
 #include "stages/spilling_sorter.hpp"
@@ -35,6 +36,7 @@ class WorkloadSurvey {
 
   mpi::Communicator& comm_;
   std::uint64_t budget_;
+  io::TimeZone zone_;
   jobs::Workload workload_;
   absl::flat_hash_map<std::uint64_t, jobs::ApplicationCount> applications_;
   std::uint64_t held_bytes_ = 0;

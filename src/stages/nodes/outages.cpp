@@ -77,7 +77,7 @@ std::uint64_t count_machine_nodes(mpi::Communicator& comm, const io::Timeline& t
 }
 
 void write_outages(Context& context, const io::Timeline& timeline, const io::JobStore* accounting,
-                   const io::ResultFile& result) {
+                   bool with_spells, const io::ResultFile& result) {
   mpi::Communicator& comm = context.comm;
   StageTimer timer(context, "outages");
   const std::filesystem::path& store = timeline.paths().store;
@@ -102,7 +102,7 @@ void write_outages(Context& context, const io::Timeline& timeline, const io::Job
         categories.insert(outage.first_category);
         has_lengths = has_lengths || outage.has_length();
       }
-      if (accounting != nullptr) {
+      if (with_spells) {
         for (Spell& spell : spells_of(trace, downtime, outage)) spells.add(std::move(spell));
       }
       outages.add(std::move(outage));
@@ -151,6 +151,20 @@ io::ResultFile outages_file(const io::Timeline& timeline, const io::JobStore* ac
   return {timeline.paths().store, kOutagesResult, fingerprint_with(timeline, accounting)};
 }
 
+OutageTables open_tables(Context& context, const io::Timeline& timeline,
+                         const io::JobStore* accounting, bool with_spells,
+                         const io::ResultFile& result) {
+  if (!result.is_current(context.comm, {})) {
+    if (const std::vector<std::string> logs = timeline.logs_without_states(); !logs.empty()) {
+      ask_to_ingest_again(timeline, "the ends, boots and returns to service", logs);
+    }
+    write_outages(context, timeline, accounting, with_spells, result);
+  }
+  const std::shared_ptr<const io::ColumnReader> file(new io::ColumnReader(result.open()));
+  const auto facts = result.read<OutageFacts>();
+  return {{file, "outages"}, {file, "spells"}, {file, "seen_nodes"}, facts, facts.observation()};
+}
+
 }  // namespace
 
 std::uint64_t fingerprint_with(const io::Timeline& timeline, const io::JobStore* jobs) {
@@ -172,15 +186,12 @@ bool has_outage_tables(Context& context, const io::Timeline& timeline) {
 OutageTables find_outage_tables(Context& context, const io::Timeline& timeline) {
   const std::unique_ptr<io::JobStore> accounting = open_accounting(context.comm, timeline);
   const io::ResultFile result = outages_file(timeline, accounting.get());
-  if (!result.is_current(context.comm, {})) {
-    if (const std::vector<std::string> logs = timeline.logs_without_states(); !logs.empty()) {
-      ask_to_ingest_again(timeline, "the ends, boots and returns to service", logs);
-    }
-    write_outages(context, timeline, accounting.get(), result);
-  }
-  const std::shared_ptr<const io::ColumnReader> file(new io::ColumnReader(result.open()));
-  const auto facts = result.read<OutageFacts>();
-  return {{file, "outages"}, {file, "spells"}, {file, "seen_nodes"}, facts, facts.observation()};
+  return open_tables(context, timeline, accounting.get(), accounting != nullptr, result);
+}
+
+OutageTables find_outage_tables_for_new_jobs(Context& context, const io::Timeline& timeline) {
+  const io::ResultFile result(timeline.paths().store, kOutagesResult, timeline.fingerprint());
+  return open_tables(context, timeline, nullptr, true, result);
 }
 
 }  // namespace rasmine::stages

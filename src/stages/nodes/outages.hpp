@@ -54,6 +54,9 @@ struct OutageTables {
 // Throws TooLittleData if the store was read by a release that kept too little for it.
 OutageTables find_outage_tables(Context& context, const io::Timeline& timeline);
 
+// Collective. The same from the log alone, but with spells, for jobs that are not stored yet.
+OutageTables find_outage_tables_for_new_jobs(Context& context, const io::Timeline& timeline);
+
 // Collective. Whether that would only read.
 bool has_outage_tables(Context& context, const io::Timeline& timeline);
 

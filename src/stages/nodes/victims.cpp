@@ -9,13 +9,14 @@
 #include "io/store/segment_folder.hpp"
 #include "kernels/base/text.hpp"
 #include "mpi/partition.hpp"
+#include "stages/jobs/job_clock.hpp"
 #include "stages/nodes/job_joiner.hpp"
 #include "stages/predict/exchange.hpp"
 
 namespace rasmine::stages {
 namespace {
 
-constexpr io::ResultKind kVictimsResult{"victims", "outages", 2};
+constexpr io::ResultKind kVictimsResult{"victims", "outages", 3};
 // Of --memory, for a job that turns out to be a victim.
 constexpr std::uint64_t kBytesPerJoinedJob = 512;
 
@@ -35,7 +36,8 @@ JoinFacts facts_of(mpi::Communicator& comm, JoinCounts& counts) {
   facts.accounted_hours.assign(distinct.begin(), distinct.end());
   if (const auto offset = nodes::find_clock_offset(counts.struck, counts.struck_fails,
                                                    comm.sum(counts.node_fails))) {
-    facts.clock_offset_hours = in_seconds(*offset) / 3600;
+    facts.clock_offset_hours = in_seconds(offset->lead) / 3600;
+    facts.is_clock_off = offset->is_clear;
   }
   return facts;
 }
@@ -90,6 +92,30 @@ io::ResultFile victims_file(const io::Timeline& timeline, const io::JobStore& jo
   return {timeline.paths().store, kVictimsResult, fingerprint_with(timeline, &jobs)};
 }
 
+std::optional<VictimTables> open_victim_tables(Context& context, const io::Timeline& timeline) {
+  const std::filesystem::path& store = timeline.paths().store;
+  if (!context.comm.any(context.comm.is_root() && io::has_job_store(store))) return std::nullopt;
+  const io::JobStore jobs(store);
+  if (obstacle_in(jobs.info(), store)) return std::nullopt;
+  const io::ResultFile result = victims_file(timeline, jobs);
+  if (!result.is_current(context.comm, {})) write_victims(context, timeline, jobs, result);
+  const std::shared_ptr<const io::ColumnReader> file(new io::ColumnReader(result.open()));
+  return VictimTables{{file, "victims"},
+                      {file, "by_chance"},
+                      {file, "stopped"},
+                      {file, "unexplained"},
+                      result.read<JoinFacts>()};
+}
+
+Micros lead_of(const JoinFacts& facts) {
+  return std::llround(facts.clock_offset_hours.value_or(0) * kHour);
+}
+
+constexpr std::string_view kClockRemedy =
+    "If the log is in local time, ingest all logs again with the site's --timezone. Otherwise "
+    "ingest all job files with their --timezone (in run, --jobs-timezone), and with --force if "
+    "they are stored already";
+
 }  // namespace
 
 bool JoinFacts::has_jobs_in(Period period) const {
@@ -111,18 +137,10 @@ std::optional<std::string> obstacle_to_join(const std::filesystem::path& store) 
 }
 
 std::optional<VictimTables> find_victim_tables(Context& context, const io::Timeline& timeline) {
-  const std::filesystem::path& store = timeline.paths().store;
-  if (!context.comm.any(context.comm.is_root() && io::has_job_store(store))) return std::nullopt;
-  const io::JobStore jobs(store);
-  if (obstacle_in(jobs.info(), store)) return std::nullopt;
-  const io::ResultFile result = victims_file(timeline, jobs);
-  if (!result.is_current(context.comm, {})) write_victims(context, timeline, jobs, result);
-  const std::shared_ptr<const io::ColumnReader> file(new io::ColumnReader(result.open()));
-  return VictimTables{{file, "victims"},
-                      {file, "by_chance"},
-                      {file, "stopped"},
-                      {file, "unexplained"},
-                      result.read<JoinFacts>()};
+  std::optional<VictimTables> tables = open_victim_tables(context, timeline);
+  if (tables && tables->facts.is_clock_off)
+    throw InputError(describe_clock_offset(lead_of(tables->facts)));
+  return tables;
 }
 
 std::unique_ptr<io::Timeline> joinable_timeline(Context& context,
@@ -139,7 +157,7 @@ std::unique_ptr<io::Timeline> joinable_timeline(Context& context,
 void join_if_possible(Context& context, const std::filesystem::path& store) {
   const auto timeline = joinable_timeline(context, store);
   if (!timeline) return;
-  if (const auto tables = find_victim_tables(context, *timeline)) {
+  if (const auto tables = open_victim_tables(context, *timeline)) {
     give_join_notices(context, *timeline, tables->facts);
   }
 }
@@ -157,14 +175,21 @@ nodes::Exposure measure_exposure(Context& context, const io::JobStore& jobs,
   return exposure;
 }
 
+std::string describe_clock_offset(Micros lead) {
+  return fmt::format("the jobs' clock is {} the log's, so no victims can be counted. {}",
+                     describe_lead(lead), kClockRemedy);
+}
+
 void give_join_notices(const Context& context, const io::Timeline& timeline,
                        const JoinFacts& facts) {
   if (!context.comm.is_root()) return;
-  if (const std::optional<double> hours = facts.clock_offset_hours) {
-    context.notice(fmt::format(
-        "the jobs' clock seems to be {:g} h {} the log's, so victims are missed. sacct prints "
-        "local time: ingest the jobs, or the log, again with the right --timezone and --force",
-        std::abs(*hours), *hours > 0 ? "ahead of" : "behind"));
+  if (facts.is_clock_off) {
+    context.notice(describe_clock_offset(lead_of(facts)));
+  } else if (facts.clock_offset_hours) {
+    context.notice(
+        fmt::format("the jobs' clock seems to be {} the log's, but so few jobs show it that it may "
+                    "be chance. {}",
+                    describe_lead(lead_of(facts)), kClockRemedy));
   }
   const io::JobStore jobs(timeline.paths().store);
   if (const std::uint64_t old = jobs.info().jobs_from_format_1) {

@@ -27,9 +27,11 @@ struct JoinFacts {
   nodes::Exposure exposure;
   // The hours, counted from the epoch, in which any of those jobs ended. Sorted.
   std::vector<std::int64_t> accounted_hours{};
+  // That offset is beyond doubt, so the victims are wrong.
+  bool is_clock_off = false;
 
   bool has_jobs_in(Period period) const;
-  RASMINE_FIELDS(jobs_joined, clock_offset_hours, exposure, accounted_hours)
+  RASMINE_FIELDS(jobs_joined, clock_offset_hours, exposure, accounted_hours, is_clock_off)
 };
 
 struct VictimTables {
@@ -47,7 +49,7 @@ struct VictimTables {
 std::optional<std::string> obstacle_to_join(const std::filesystem::path& store);
 
 // Collective. Opens victims.h5, and first writes it, unless it is current.
-// Nothing if there is an obstacle.
+// Nothing if there is an obstacle. Throws InputError if the jobs' clock is clearly off.
 std::optional<VictimTables> find_victim_tables(Context& context, const io::Timeline& timeline);
 
 // Collective. Whether the outages, and any victims, can be read without writing to the store.
@@ -64,6 +66,9 @@ void join_if_possible(Context& context, const std::filesystem::path& store);
 // Collective. The jobs' run times in the observed time, on every rank.
 nodes::Exposure measure_exposure(Context& context, const io::JobStore& jobs,
                                  const nodes::Observation& within);
+
+// That the jobs' clock is so far ahead of the log's, and what to do about it.
+std::string describe_clock_offset(Micros lead);
 
 // What an operator should know of a join before trusting it.
 void give_join_notices(const Context& context, const io::Timeline& timeline,

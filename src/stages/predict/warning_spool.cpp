@@ -10,14 +10,17 @@ constexpr std::size_t kPageBytes = 256 << 10;
 // Of --memory, for the pages held and for a batch. Writing a batch takes as much again.
 constexpr std::uint64_t kSpoolDivisor = 16;
 
+SpillFiles new_files(mpi::Communicator& comm, const std::filesystem::path& store) {
+  remove_old_spill_files(comm, store);
+  return {comm, store, "warnings"};
+}
+
 }  // namespace
 
 WarningSpool::WarningSpool(Context& context, const std::filesystem::path& store)
     : comm_(context.comm),
       budget_bytes_(context.memory_bytes / kSpoolDivisor),
-      files_(comm_, store, "warnings") {
-  remove_old_spill_files(comm_, store);
-}
+      files_(new_files(comm_, store)) {}
 
 void WarningSpool::begin_leg(std::size_t leg) {
   legs_.resize(std::max(legs_.size(), leg + 1));

@@ -24,19 +24,20 @@ io::ResultFile rankings_file(const io::Timeline& timeline) {
   return {store, kRankingsResult, combine_hashes(timeline.fingerprint(), jobs)};
 }
 
-ranking::Calendar calendar_for(const Context& context, Period log, const RankOptions& options) {
+ranking::Calendar calendar_for(const Context& context, Period log, const RankOptions& options,
+                               const io::TimeZone& zone) {
   if (options.horizon > kLongestHorizon) throw InputError("--horizon is at most 366d");
   if (options.at && *options.at <= log.first) {
     throw InputError(fmt::format("nothing is known at {}: the log begins at {}",
-                                 format_time(*options.at), format_time(log.first)));
+                                 zone.format(*options.at), zone.format(log.first)));
   }
   if (options.at && *options.at > log.last + kLongestHorizon) {
     throw InputError(fmt::format("{} is more than a year after the log's last record, at {}",
-                                 format_time(*options.at), format_time(log.last)));
+                                 zone.format(*options.at), zone.format(log.last)));
   }
   if (options.at && *options.at > log.last + options.horizon) {
     context.notice(fmt::format("the log ends at {}, and no node is taken to have failed since",
-                               format_time(log.last)));
+                               zone.format(log.last)));
   }
   ranking::Calendar calendar({log.first, options.at.value_or(log.last)},
                              options.at.value_or(log.last + 1), options.horizon);
@@ -44,7 +45,7 @@ ranking::Calendar calendar_for(const Context& context, Period log, const RankOpt
     throw TooLittleData(fmt::format(
         "the log runs from {} to {}, which is past the limit of {} weeks for ranking nodes, or as "
         "many days with a --horizon below 7d",
-        format_time(log.first), format_time(calendar.now()), format_count(kMostSteps)));
+        zone.format(log.first), zone.format(calendar.now()), format_count(kMostSteps)));
   }
   return calendar;
 }
@@ -80,7 +81,8 @@ RepairList rank_nodes(Context& context, const std::filesystem::path& store,
   const LockedStore locked(context, store);
   const io::Timeline& timeline = locked.timeline();
   const OutageTables outages = find_outage_tables(context, timeline);
-  ranking::Calendar calendar = calendar_for(context, outages.observation.period, options);
+  const io::TimeZone zone = timeline.zone();
+  ranking::Calendar calendar = calendar_for(context, outages.observation.period, options, zone);
   if (options.needs_outages && outages.outages.size() == 0) {
     throw TooLittleData("no nodes are ranked, since the log has no outage");
   }
@@ -96,7 +98,8 @@ RepairList rank_nodes(Context& context, const std::filesystem::path& store,
   Histories histories(context, timeline, outages, joined ? &joined->victims : nullptr,
                       calendar.now());
   timer.add_work(histories.nodes_here());
-  const ranking::Machine machine = survey_machine(context, histories, std::move(calendar));
+  ranking::Machine machine = survey_machine(context, histories, std::move(calendar));
+  machine.zone = zone.rules();
   const std::vector<ranking::HazardModel> models = learn_hazards(context, histories, machine);
   MadeLists made = make_lists(context, histories, machine, models, options.top);
 
@@ -107,6 +110,7 @@ RepairList rank_nodes(Context& context, const std::filesystem::path& store,
     list = {describe_list(machine, current, options.top, std::move(made.chronic)),
             ranking::score_lists(made.cuts, joined.has_value())};
     list.simulated = timeline.simulated();
+    if (!zone.is_utc()) list.timezone = zone.name();
   }
   const auto file = result.begin(comm, inputs);
   write_lists(*file, machine.calendar, made.cuts);

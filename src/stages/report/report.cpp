@@ -19,11 +19,13 @@ WrittenReport write_report(Context& context, const ReportOptions& options) {
   }
   const bool has_jobs = context.comm.any(is_root && io::has_job_store(options.store));
   const bool has_log = context.comm.any(is_root && io::has_log_store(options.store));
-  const report::DisplayZone zone(options.timezone.empty() ? io::site_zone(options.store).name()
-                                                          : options.timezone);
+  const std::string site = io::site_zone(options.store).name();
+  const report::DisplayZone zone(options.timezone.empty() ? site : options.timezone);
   WrittenReport written{page};
   std::vector<io::Verdict> verdicts;
   report::Json data{{"zone", zone.figures()}};
+  if (!options.timezone.empty() && options.timezone != site)
+    data["zone"]["site"] = report::DisplayZone(site).name();
   // A folder with neither is refused when it is opened as a log.
   if (has_log || !has_jobs) {
     const io::Timeline timeline(context.comm, options.store);

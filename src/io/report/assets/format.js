@@ -18,6 +18,8 @@ const tenths = (value) => value.toLocaleString("en-US", { minimumFractionDigits:
 
 // Times are seconds since 1970, and are shown by the clocks of the page's zone.
 const ZONE = data.zone.name;
+// What is counted by month or by hour keeps the store's zone.
+const SITE_ZONE = data.zone.site ?? ZONE;
 const offsetAt = (time) => data.zone.offsets[Math.max(0, data.zone.offsets.filter(([from]) => from <= time).length - 1)][1];
 const toLocal = (time) => time + offsetAt(time);
 const fromLocal = (local) => local - offsetAt(local - offsetAt(local));

@@ -20,5 +20,5 @@ if (data.period) {
 if (data.ras) navigation.append(linkTo(complete("ras", rasSections(data.ras)).article, "Incidents and prediction"));
 if (data.jobs) navigation.append(linkTo(complete("jobs", jobSections(data.jobs)).article, "Job failures"));
 if (data.ras) document.querySelector("main").prepend(navigation);
-document.getElementById("zone").textContent = `Times are in ${ZONE}${ZONE === "UTC" ? "" : " unless stated"}. `;
+document.getElementById("zone").textContent = `Times are in ${ZONE}${ZONE === SITE_ZONE ? "" : " unless stated"}. `;
 showValuesOnHover();

@@ -21,7 +21,7 @@ function repairFigure({ repair, lack }, details) {
   if (!repair) return figure(title, "", note(lack));
   if (repair.nodes.length === 0) return figure(title, "", note("Nothing in the log speaks against any node."));
   const caption = sentences(`The nodes likeliest to fail within ${duration(repair.horizon_seconds)} of ${minuteOf(repair.at)}.`,
-    firstOf(repair.nodes.length, repair.count, "first"), ZONE !== "UTC" && "The reasons' dates are in UTC.", repair.fallback);
+    firstOf(repair.nodes.length, repair.count, "first"), ZONE !== SITE_ZONE && `The reasons' dates are in ${SITE_ZONE}.`, repair.fallback);
   const list = table([
     { name: "Node", value: (row) => row.node, format: (name) => details.nodeLink(name) },
     numberColumn("Risk", (row) => row.probability, riskOf),
@@ -109,7 +109,7 @@ function costSection({ causes, cause_count: allCauses, months, month_count: allM
     causes.length > 0 && figure("The period by cause",
       sentences("The cause is the category of the first record or reason that tells what broke.", hasJobs && "“By chance” is how many jobs would have ended near these failures anyway.", firstOf(causes.length, allCauses, "costliest")), tableOf("Cause", causes), "wide"),
     months.length > 1 && figure("The log by month",
-      sentences("Months are in UTC. An outage counts where it began, and its hours where they fell.", firstOf(months.length, allMonths, "last")),
+      sentences(`Months are in ${SITE_ZONE}. An outage counts where it began, and its hours where they fell.`, firstOf(months.length, allMonths, "last")),
       tableOf("Month", [...months].reverse(), hasEnds && numberColumn("Availability", (row) => row.availability, availability)), "wide long"));
 }
 
