@@ -66,7 +66,7 @@ def test_the_readme_runs_as_written_from_the_debian_package(rasmine, tmp_path):
     digest = run("bash", "-ec", main_job).splitlines()
     assert len(digest) <= 40
     assert set(code_blocks(manual / "README.md", "")[0].splitlines()) <= set(digest)
-    assert "Job 1313 was killed by a failure" in run("bash", "-ec", others)
+    assert "Job 3303 was killed by a failure" in run("bash", "-ec", others)
     for page in ("README.md", "docs/python.md"):
         example, = code_blocks(manual / page, "python")
         assert "memory" in run(sys.executable, "-c", example)
