@@ -69,8 +69,8 @@ def scontrol():
 CALL = " ".join([PROGRAM, *WORDS])
 with open(FOLDER / "calls.txt", "a") as calls:
     print(CALL, file=calls)
-for part, (status, message) in SITE["faults"].items():
+for part, (status, message, *stream) in SITE["faults"].items():
     if part in CALL:
-        print(message, file=sys.stderr if status else sys.stdout)
+        print(message, file=sys.stdout if stream == ["stdout"] else sys.stderr)
         sys.exit(status)
 {"sacct": sacct, "sacctmgr": sacctmgr, "scontrol": scontrol}[PROGRAM]()

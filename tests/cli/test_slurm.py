@@ -95,7 +95,7 @@ def assert_whole_site(rasmine, store):
 
 
 def test_one_command_reads_the_site_for_its_owner_only(rasmine, run, store):
-    run()
+    assert "--column" not in run().stderr
     assert_whole_site(rasmine, store)
     assert rasmine.rows("export", store, "outages")[1]["reason"] == '"fan" 2|3 failed'
     assert [path.name for path in store.rglob("*") if path.is_file()
@@ -169,7 +169,8 @@ def test_a_failed_call_changes_nothing(run, slurm, tmp_path):
     refused = [1, "error: Connection refused"]
     faults = [(call, refused) for call in ("scontrol show config", "show event", "show reservation",
                                            "show node", "show partition", "topology", "sacct ")]
-    faults += [(call, [0, "Welcome to alpha"]) for call in ("show event", "sacct ")]
+    faults += [(call, [0, "Welcome to alpha", "stdout"]) for call in ("show event", "sacct ")]
+    faults += [("topology", [0, "slurm_load_topo error: Unable to contact slurm controller"])]
     for tried in (faults[6:7], faults):
         before = contents(tmp_path)
         for call, fault in tried:

@@ -120,6 +120,18 @@ def test_the_nightly_run_takes_jobs_and_nodes_and_an_older_site_file(rasmine, si
     assert "7 nodes in the inventory" in (site.work / "outages.txt").read_text()
 
 
+def test_slurm_alone_is_enough_and_a_retraining_keeps_what_it_told(rasmine, site):
+    site.set(LOGS=[], JOIN_JOBS="yes")
+    run_job(site, "nightly.sbatch")
+    assert "1 node in the inventory" in (site.work / "outages.txt").read_text()
+    events = site.work / "ras/from-slurm/events.txt"
+    told = events.read_text()
+    site.set(LAUNCHER=["env"])
+    run_job(site, "retrain.sbatch")
+    assert events.read_text().startswith(told) and events.read_text() != told
+    assert rasmine.json("info", site.work / "ras")["job_store"]["jobs"] > 0
+
+
 def test_the_nightly_run_writes_the_repair_list_and_the_metrics(rasmine, site):
     textfiles = site.folder / "the textfiles"
     # Of 80 failures, 10 hours apart, the last 23 are within 10 days.

@@ -93,10 +93,11 @@ void run_command(const CommandWords& words, int output, const Capture* answer = 
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
 
-  // The commands report some failures of slurmdbd, and still exit with 0.
+  // The commands report some failures of the daemons, and still exit with 0.
   static const RE2 kTooMuch("Too wide of a date range|exceeds size limit");
   static const RE2 kNoAnswer(
-      "(?i)error: (?:slurmdbd|DBD_|Problem talking|Sending PersistInit)|Access/permission denied");
+      "(?i)error: (?:slurmdbd|DBD_|Problem talking|Sending PersistInit)|Access/permission denied|"
+      "Unable to contact slurm controller|Socket timed out");
   const std::string said = errors.text();
   const bool is_too_much = RE2::PartialMatch(said, kTooMuch);
   if (status == 0 && !is_too_much && !RE2::PartialMatch(said, kNoAnswer)) return;
