@@ -137,7 +137,7 @@ def test_states_and_steps_in_json(read):
 
 def test_a_table_of_slurms_database(read):
     states = {"3": "COMPLETED", "5.0": "FAILED", "7": "NODE_FAIL", "11": "OUT_OF_MEMORY",
-              "1024": "REQUEUED", "8192": "RESIZING", "32774": "TIMEOUT"}
+              "1024": "REQUEUED", "8 192": "RESIZING", "32774": "TIMEOUT"}
     rows = [f"{i},7,{BEGIN},{BEGIN + 9},{number},512" for i, number in enumerate(states)]
     text = table(*rows, f"9,7,{BEGIN},0,1,0",
                  columns="id_job,id_user,time_start,time_end,state,exit_code")

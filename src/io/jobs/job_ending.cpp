@@ -89,6 +89,16 @@ void read_shell_exit(std::int64_t status, bool is_by_signal, JobEnding& ending) 
   if (status > 256 || (status > 128 && is_by_signal)) ending.signal = status % 128;
 }
 
+// A spreadsheet may have grouped the thousands.
+std::optional<std::int64_t> parse_state_number(std::string_view text) {
+  if (text.empty() || !absl::ascii_isdigit(text[0])) return std::nullopt;
+  if (text.size() > 4 && text.find_last_not_of("0123456789") == text.size() - 4 &&
+      text.find('-') == text.npos) {
+    return parse_job_count(text);
+  }
+  return text.find(' ') == text.npos ? parse_status(text) : std::nullopt;
+}
+
 // Other tables number their states too, such as 1 for success. Their times give them away.
 void read_state_number(std::int64_t number, const JobRow& row, JobEnding& ending) {
   const auto has_time = [&](ColumnRole role) {
@@ -116,7 +126,7 @@ JobEnding ending_of(const JobRow& row, ColumnRoles roles) {
   const std::optional<std::int64_t> status = parse_status(exit);
   const std::optional<std::int64_t> failed = parse_status(row[kFailedRole]);
   const std::string_view word = row[kStateRole];
-  const std::optional<std::int64_t> number = parse_status(word);
+  const std::optional<std::int64_t> number = parse_state_number(word);
   const bool is_slurms = !status && exit.find(':') != exit.npos;
   const bool is_pbs = word.size() == 1 && !number && !is_slurms &&
                       (roles[kExitStatusRole] || jobs::is_pbs_id(row[kIdRole]));
@@ -139,7 +149,7 @@ JobEnding ending_of(const JobRow& row, ColumnRoles roles) {
     ending.state = active;
   } else if (!roles[kStateRole] && roles[kExitStatusRole] && means_unknown(row[kEndRole])) {
     ending.state = means_unknown(row[kStartRole]) ? "PENDING" : "RUNNING";
-  } else if (number && word.find(' ') == word.npos) {
+  } else if (number) {
     read_state_number(*number, row, ending);
   } else {
     ending.state = slurm_state_of_text(word);
