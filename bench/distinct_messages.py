@@ -4,7 +4,8 @@
     bench/distinct_messages.py [--messages 1000 10000 100000]
 
 Each made-up log has 60 days with a failure a day. Its distinct messages come in one minute, in the
-hour before the failures, evenly, or each before ten failures. The table gives the user CPU time of one process.
+hour before the failures, evenly, or each before ten failures.
+The table gives the user CPU time of one process.
 """
 
 import os

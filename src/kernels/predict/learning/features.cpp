@@ -186,8 +186,8 @@ void emit_types(const FeatureSet& features, const Snapshot& snapshot, Emit& emit
     const std::size_t slot = slots[type % slots.size()];
     const RecentType* found = slot == 0 ? &absent : &snapshot.recent[slot - 1];
     if (slot != 0 && found->type != type) [[unlikely]] {
-      const auto at = std::ranges::find(snapshot.recent, type, &RecentType::type);
-      found = at == snapshot.recent.end() ? &absent : &*at;
+      const auto at = std::ranges::lower_bound(snapshot.recent, type, {}, &RecentType::type);
+      found = at == snapshot.recent.end() || at->type != type ? &absent : &*at;
     }
     const bool seen = found != &absent;
     for (const std::size_t scale : {kMinutes, kHourly}) {
