@@ -1,8 +1,7 @@
 #include "stages/explain/explain.hpp"
 
-#include <fmt/core.h>
-
 #include "cli/commands.hpp"
+#include "cli/print_text.hpp"
 #include "cli/table.hpp"
 #include "io/text/time_zone.hpp"
 #include "kernels/base/text.hpp"
@@ -22,7 +21,7 @@ void print_attempts(const std::vector<stages::ExplainedJob>& jobs, const io::Tim
     table.add_row({job.job_id, time_cell(job.start, zone), time_cell(job.end, zone), job.state,
                    std::string(name_of(job.finding))});
   }
-  fmt::print("\n");
+  print_text("\n");
   table.print();
 }
 
@@ -34,7 +33,7 @@ void print_downtimes(const std::vector<stages::ExplainedOutage>& outages,
                    std::string(outage.mass_failure ? "mass failure" : name_of(outage.kind)),
                    outage.category});
   }
-  fmt::print("\n");
+  print_text("\n");
   table.print();
 }
 
@@ -44,16 +43,16 @@ void print_nearby(const std::vector<stages::NearbyRecord>& records, const io::Ti
     table.add_row({time_cell(record.time, zone), record.location, record.fatal ? "fatal" : "",
                    abbreviated(record.message, kExplainedMessageBytes)});
   }
-  fmt::print("\nRecords around it ('rasmine search' shows all):\n");
+  print_text("\nRecords around it ('rasmine search' shows all):\n");
   table.print();
 }
 
 void print_explanation(const stages::Explanation& explanation) {
   const io::TimeZone zone(explanation.timezone.value_or(""));
-  fmt::print("{}\n", printable(explanation.verdict));
-  for (const std::string& detail : explanation.details) fmt::print("{}\n", printable(detail));
-  if (!zone.is_utc()) fmt::print("Times are in {}.\n", zone.label());
-  if (explanation.simulated) fmt::print("The log is simulated.\n");
+  print_text("{}\n", printable(explanation.verdict));
+  for (const std::string& detail : explanation.details) print_text("{}\n", printable(detail));
+  if (!zone.is_utc()) print_text("Times are in {}.\n", zone.label());
+  if (explanation.simulated) print_text("The log is simulated.\n");
   if (explanation.jobs && explanation.jobs->size() > 1) print_attempts(*explanation.jobs, zone);
   // The details have told of a job's only outage.
   if (explanation.outages.size() > (explanation.jobs ? 1 : 0))

@@ -5,6 +5,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/jobs/summaries.hpp"
+#include "cli/print_text.hpp"
 #include "cli/table.hpp"
 #include "io/store/segment_folder.hpp"
 #include "io/text/time_zone.hpp"
@@ -56,7 +57,7 @@ void print_categories(const stages::StoreSummary& store) {
 }
 
 void print_holes(std::vector<stages::DatedPeriod> holes, const io::TimeZone& zone) {
-  fmt::print("\nHoles of more than a day with no records: {}{}\n", holes.size(),
+  print_text("\nHoles of more than a day with no records: {}{}\n", holes.size(),
              holes.size() > kHolesShown ? ", of which the longest are" : "");
   std::ranges::stable_sort(holes, std::greater(), &stages::DatedPeriod::days);
   holes.resize(std::min(holes.size(), kHolesShown));
@@ -71,20 +72,20 @@ void print_holes(std::vector<stages::DatedPeriod> holes, const io::TimeZone& zon
 
 void print(const stages::StoreSummary& summary) {
   if (!summary.start) {
-    fmt::print("The store holds no records yet. Run its ingest again to go on.\n");
+    print_text("The store holds no records yet. Run its ingest again to go on.\n");
     return;
   }
-  fmt::print("{} ({})\n", summary.simulated ? "Simulated log" : "Log",
+  print_text("{} ({})\n", summary.simulated ? "Simulated log" : "Log",
              printable(absl::StrJoin(summary.profiles, ", ")));
   print_counts(summary);
-  fmt::print("\n");
+  print_text("\n");
   print_categories(summary);
   if (!summary.holes.empty())
     print_holes(summary.holes, io::TimeZone(summary.timezone.value_or("")));
   if (summary.fatal_records == 0) {
-    fmt::print("\nNo record is fatal. Say which are with --fatal, --fatal-severity or --column.\n");
+    print_text("\nNo record is fatal. Say which are with --fatal, --fatal-severity or --column.\n");
   }
-  if (summary.unfinished) fmt::print("\nAn unfinished ingest is not counted above.\n");
+  if (summary.unfinished) print_text("\nAn unfinished ingest is not counted above.\n");
 }
 
 void add_info(Command& program) {

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "cli/learning.hpp"
+#include "cli/print_text.hpp"
 #include "cli/table.hpp"
 #include "kernels/base/text.hpp"
 
@@ -54,7 +55,7 @@ void print_sequels(const predict::ShownSequels& sequels) {
                          abbreviated(row.type.value_or(row.category), kLongestName)});
     }
   }
-  fmt::print("\n{}\n", rows == 0
+  print_text("\n{}\n", rows == 0
                            ? "No kind of failure is followed by another more often than chance."
                            : "Failures that another follows more often than chance:");
   if (rows > 0) table.print();
@@ -69,26 +70,26 @@ void print_verdict(const predict::Validation& validation) {
                                           validation.own_outages ? ", on own outages" : "");
   const double gain = rates.at(best).f1 - rates.at(baseline).f1;
   if (validation.beats_baselines) {
-    fmt::print("The best predictor, {}, beats the baselines: {}.\n", best, figures);
+    print_text("The best predictor, {}, beats the baselines: {}.\n", best, figures);
   } else if (std::abs(gain) < kScoreMargin) {
-    fmt::print("The best predictor, {}, does about the same as a baseline: {}.\n", best, figures);
+    print_text("The best predictor, {}, does about the same as a baseline: {}.\n", best, figures);
   } else if (gain > 0) {
-    fmt::print("The best predictor, {}, is ahead of the baselines, but within noise: {}.\n", best,
+    print_text("The best predictor, {}, is ahead of the baselines, but within noise: {}.\n", best,
                figures);
   } else {
-    fmt::print("No predictor beats the baselines. The best, {}, has {}.\n", best, figures);
+    print_text("No predictor beats the baselines. The best, {}, has {}.\n", best, figures);
   }
 }
 
 void print_judgement(const Evaluation& evaluation) {
   print_verdict(evaluation.validation());
   if (evaluation.judged(evaluation.best_predictor).incidents < predict::kFewIncidents) {
-    fmt::print("With so few incidents these scores are very uncertain.\n");
+    print_text("With so few incidents these scores are very uncertain.\n");
   }
 }
 
 void print_test_period(const Evaluation& evaluation) {
-  fmt::print("{} {} in {} days tested ({} folds, {})\n", format_count(evaluation.incidents),
+  print_text("{} {} in {} days tested ({} folds, {})\n", format_count(evaluation.incidents),
              plural_of(evaluation.settings.target), fixed(evaluation.tested.days, 1),
              name_of(evaluation.cv), describe_task(evaluation));
 }
@@ -106,7 +107,7 @@ void print_predictors(const Evaluation& evaluation) {
 }
 
 void print_apart(const predict::OwnFailures& own, const predict::MassFailures& mass) {
-  fmt::print(
+  print_text(
       "{} of them are in mass failures, which say nothing about which place is bad. On the {} "
       "own outages:\n",
       format_count(mass.incidents), format_count(own.incidents));
@@ -132,14 +133,14 @@ void print_windows(const Evaluation& evaluation) {
     }
     table.add_row(cells);
   }
-  fmt::print("\nPrecision / recall by prediction window:\n");
+  print_text("\nPrecision / recall by prediction window:\n");
   table.print();
 }
 
 void print_best_in_detail(const Evaluation& evaluation) {
   const predict::HeadlineScore& best = evaluation.best();
   if (!best.lead_times) return;
-  fmt::print("\nTrue warnings of {} came {} ahead at the median, and 80% between {} and {}.\n",
+  print_text("\nTrue warnings of {} came {} ahead at the median, and 80% between {} and {}.\n",
              name_of(evaluation.best_predictor), duration(best.lead_times->median_seconds),
              duration(best.lead_times->p10_seconds), duration(best.lead_times->p90_seconds));
   Table categories({"category", "incidents", "recall"});
@@ -148,7 +149,7 @@ void print_best_in_detail(const Evaluation& evaluation) {
   }
   categories.print();
   if (best.locations.empty()) return;
-  fmt::print("\nHow often its true warnings named the place:\n");
+  print_text("\nHow often its true warnings named the place:\n");
   Table places({"level", "first location", "any of five", "place that failed last"});
   for (const predict::LocationAccuracy& row : best.locations) {
     places.add_row({row.level, percent(row.first), percent(row.any), percent(row.last_failed)});
@@ -157,7 +158,7 @@ void print_best_in_detail(const Evaluation& evaluation) {
 }
 
 void print_sliding(const Evaluation& evaluation) {
-  fmt::print("\nF1 when trained on all earlier blocks, or on the last {}:\n",
+  print_text("\nF1 when trained on all earlier blocks, or on the last {}:\n",
              evaluation.sliding->blocks);
   Table table({"predictor", "growing", "sliding"});
   for (const auto& [name, row] : evaluation.sliding->predictors) {
@@ -167,7 +168,7 @@ void print_sliding(const Evaluation& evaluation) {
 }
 
 void print_checkpoints(const predict::CheckpointLosses& losses) {
-  fmt::print("\nTime lost, if a checkpoint takes {} and a restart {}:\n",
+  print_text("\nTime lost, if a checkpoint takes {} and a restart {}:\n",
              duration(losses.checkpoint_seconds), duration(losses.restart_seconds));
   Table table({"checkpoints", "hours lost", "of the time", "saving"});
   const auto add = [&](const std::string& name, const predict::HoursLost& row) {
@@ -180,7 +181,7 @@ void print_checkpoints(const predict::CheckpointLosses& losses) {
 }
 
 void print_rule_changes(const predict::RuleChanges& changes) {
-  fmt::print("Since the previous model, {} rules appeared, {} vanished and {} weakened.\n",
+  print_text("Since the previous model, {} rules appeared, {} vanished and {} weakened.\n",
              changes.appeared.size(), changes.vanished.size(), changes.weakened.size());
   Table table;
   const auto add = [&](const char* change, std::span<const ShownRule> rules) {
@@ -205,13 +206,13 @@ std::string rule_text(const ShownRule& rule) {
 void print(const predict::MinedRules& mined) {
   const std::string_view targets = plural_of(mined.settings.target);
   if (mined.incidents == 0) {
-    fmt::print("The log has no {}, so there are no rules.\n", targets);
+    print_text("The log has no {}, so there are no rules.\n", targets);
     return;
   }
   const std::span<const ShownRule> rules = mined.rules;
-  fmt::print("{} rules from {} {} ({})\n", rules.size(), format_count(mined.incidents), targets,
+  print_text("{} rules from {} {} ({})\n", rules.size(), format_count(mined.incidents), targets,
              describe_task(mined));
-  fmt::print(
+  print_text(
       "The rule-generation window is {}. On this log the rules predictor warns of {} of {}, and {} "
       "have no event at all in that window.\n",
       duration(mined.rule_window_seconds), percent(mined.training_recall()), targets,
@@ -222,14 +223,14 @@ void print(const predict::MinedRules& mined) {
                    fixed(rule.event_set_confidence), rule_text(rule)});
   }
   if (!rules.empty()) table.print();
-  if (rules.size() > kRowsShown) fmt::print("'rasmine export DIR rules' lists them all.\n");
+  if (rules.size() > kRowsShown) print_text("'rasmine export DIR rules' lists them all.\n");
   if (mined.unproven_rules > 0) {
-    fmt::print("The predictors also try {} that luck could explain.\n",
+    print_text("The predictors also try {} that luck could explain.\n",
                counted(mined.unproven_rules, "weaker rule"));
   }
   print_sequels(mined.statistical);
   if (const auto& gaps = mined.times_between_failures) {
-    fmt::print(
+    print_text(
         "Time between failures: mean {:.1f} h, median {:.1f} h, Weibull shape {:.2f}. Chance alone "
         "gives a confidence of {}.\n",
         gaps->mtbf_seconds / 3600, gaps->median_seconds / 3600, gaps->weibull_shape,
@@ -251,7 +252,7 @@ void print(const Evaluation& evaluation) {
   print_test_period(evaluation);
   print_predictors(evaluation);
   if (evaluation.has_mass_failures()) {
-    fmt::print("\n");
+    print_text("\n");
     print_apart(*evaluation.own_outages, *evaluation.mass_failures);
   }
   print_judgement(evaluation);
@@ -262,23 +263,23 @@ void print(const Evaluation& evaluation) {
 }
 
 void print(const stages::WrittenModel& written) {
-  fmt::print("Wrote {}: the {} predictor, trained on {} {} ({})\n", printable(written.model),
+  print_text("Wrote {}: the {} predictor, trained on {} {} ({})\n", printable(written.model),
              name_of(written.predictor), format_count(written.incidents),
              plural_of(written.settings.target), describe_task(written));
   if (written.validation) {
     print_verdict(*written.validation);
   } else {
-    fmt::print("It is not validated: that needs at least {} incidents.\n", predict::kFolds);
+    print_text("It is not validated: that needs at least {} incidents.\n", predict::kFolds);
   }
   const bool is_stacked = written.predictor == predict::PredictorKind::kStacked;
   if (const auto& cutoff = written.stacked_training; is_stacked && cutoff) {
-    fmt::print(
+    print_text(
         "It warns from a probability of {:.3f}: in training, precision {:.2f}, recall {:.2f}, "
         "{:.1f} "
         "warnings a day.\n",
         cutoff->min_probability, cutoff->precision, cutoff->recall, cutoff->warnings_per_day);
   } else if (is_stacked) {
-    fmt::print("No threshold met the limits on the training data, so this model never warns.\n");
+    print_text("No threshold met the limits on the training data, so this model never warns.\n");
   }
   if (written.rule_changes) print_rule_changes(*written.rule_changes);
 }

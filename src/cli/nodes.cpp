@@ -8,6 +8,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/metrics_file.hpp"
+#include "cli/print_text.hpp"
 #include "cli/table.hpp"
 #include "io/text/time_zone.hpp"
 #include "kernels/base/text.hpp"
@@ -33,12 +34,12 @@ std::string whole_hours(double hours) {
 }
 
 void print_listed_nodes(const RepairList& list) {
-  fmt::print("The likeliest of {} to fail within {} of {}{}:\n", counted(list.known_nodes, "node"),
+  print_text("The likeliest of {} to fail within {} of {}{}:\n", counted(list.known_nodes, "node"),
              format_duration(std::llround(list.horizon_seconds) * kSecond),
              io::TimeZone(list.timezone.value_or("")).minute(list.at.micros),
              list.simulated ? " (simulated log)" : "");
-  if (list.fallback) fmt::print("{}\n", *list.fallback);
-  if (list.nodes.empty()) return fmt::print("Nothing in the log speaks against any node.\n");
+  if (list.fallback) print_text("{}\n", *list.fallback);
+  if (list.nodes.empty()) return print_text("Nothing in the log speaks against any node.\n");
   // The space keeps the table from taking reasons for numbers.
   Table table({"", "node", "probability", " reasons"});
   for (std::size_t i = 0; i < list.nodes.size(); ++i) {
@@ -51,17 +52,17 @@ void print_listed_nodes(const RepairList& list) {
   }
   table.print();
   if (!list.host_list.empty()) {
-    fmt::print("\nFor scontrol or sbatch --exclude: '{}'\n", list.host_list);
+    print_text("\nFor scontrol or sbatch --exclude: '{}'\n", list.host_list);
   }
   if (!list.host_list.empty() && !list.not_in_host_list.empty()) {
-    fmt::print("That leaves out {} that a shell or Slurm would not take for one host.\n",
+    print_text("That leaves out {} that a shell or Slurm would not take for one host.\n",
                counted(list.not_in_host_list.size(), "name"));
   }
 }
 
 void print_chronic_nodes(const RepairList& list) {
   if (list.chronic_nodes.empty()) {
-    return fmt::print("\nNo node has failed more often than chance allows.\n");
+    return print_text("\nNo node has failed more often than chance allows.\n");
   }
   std::vector<std::string> names;
   for (const ranking::ChronicNode& node : list.chronic_nodes) {
@@ -72,13 +73,13 @@ void print_chronic_nodes(const RepairList& list) {
     names.push_back(fmt::format("{} ({})", printable(abbreviated(node.node, kLongestNodeShown)),
                                 format_count(node.outages)));
   }
-  fmt::print("\nFailing more often than chance allows, with {} among {}:\n  {}\n",
+  print_text("\nFailing more often than chance allows, with {} among {}:\n  {}\n",
              counted(list.own_outages, "own outage"), counted(list.known_nodes, "node"),
              absl::StrJoin(names, ", "));
 }
 
 void print_rankers(const RepairList& list) {
-  fmt::print("\nTrack record of the top {} at {}, after which nodes failed {}:\n", list.top,
+  print_text("\nTrack record of the top {} at {}, after which nodes failed {}:\n", list.top,
              counted(list.cuts, "Monday"), counted(list.rankers[0].second.failing, "time"));
   std::vector<std::string> names{"ranker", "listed", "hits", "caught", "precision", "down hours"};
   if (list.node_hours_lost) names.emplace_back("node-hours lost");
@@ -103,14 +104,14 @@ void print_rankers(const RepairList& list) {
   table.add_row(std::move(all));
   table.print();
   if (list.fallback_cuts > 0) {
-    fmt::print("A baseline stood in for risk at {}, for lack of history.\n",
+    print_text("A baseline stood in for risk at {}, for lack of history.\n",
                counted(list.fallback_cuts, "Monday"));
   }
 }
 
 void print_calibration(const RepairList& list) {
   if (list.calibration.empty()) return;
-  fmt::print("\nHow risk's probabilities held:\n");
+  print_text("\nHow risk's probabilities held:\n");
   Table table({"probability", "listed", "expected hits", "hits"});
   for (const ranking::CalibrationBin& bin : list.calibration) {
     table.add_row({fmt::format("{:.0f} to {:.0f}%", 100 * bin.from, 100 * bin.to),
@@ -121,7 +122,7 @@ void print_calibration(const RepairList& list) {
 }
 
 void print_host_list(const RepairList& list) {
-  fmt::print("{}\n", list.host_list);
+  print_text("{}\n", list.host_list);
 }
 
 }  // namespace
@@ -134,7 +135,7 @@ void print(const RepairList& list) {
   print_listed_nodes(list);
   print_chronic_nodes(list);
   if (list.cuts > 0) print_rankers(list);
-  fmt::print("{}\n", list.verdict);
+  print_text("{}\n", list.verdict);
   print_calibration(list);
 }
 

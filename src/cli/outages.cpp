@@ -6,6 +6,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/metrics_file.hpp"
+#include "cli/print_text.hpp"
 #include "cli/table.hpp"
 #include "io/text/time_zone.hpp"
 #include "kernels/base/text.hpp"
@@ -51,7 +52,7 @@ void print_reasons(const stages::OutageSummary& summary) {
                 in_tenths(group.down_hours + group.planned_hours + group.excluded_hours)},
                victim_cells(group)));
   }
-  fmt::print("\n");
+  print_text("\n");
   table.print();
 }
 
@@ -71,7 +72,7 @@ void print_groups(const stages::OutageSummary& summary) {
                           in_tenths(group.planned_hours)},
                          victim_cells(group)));
   }
-  fmt::print("\n");
+  print_text("\n");
   table.print();
 }
 
@@ -85,17 +86,17 @@ void print_costs(const stages::JobCosts& costs, const io::TimeZone& zone) {
                          {in_tenths(size.mean_hours_to_interruption)}));
   }
   if (!costs.by_cause.empty()) {
-    fmt::print("\n");
+    print_text("\n");
     causes.print();
-    fmt::print("\n");
+    print_text("\n");
     sizes.print();
   }
   if (costs.stopped_by_planned_downtime > 0) {
-    fmt::print("\nPlanned or excluded downtime stopped {} besides.\n",
+    print_text("\nPlanned or excluded downtime stopped {} besides.\n",
                counted(costs.stopped_by_planned_downtime, "job"));
   }
   if (costs.unexplained.empty()) return;
-  fmt::print("\nNo record explains {}; 'rasmine export DIR unexplained' lists all.\n",
+  print_text("\nNo record explains {}; 'rasmine export DIR unexplained' lists all.\n",
              counted(costs.unexplained_node_fails, "NODE_FAIL job"));
   Table jobs({"job", "user", "end", "nodes"});
   for (std::size_t i = 0; i < std::min(costs.unexplained.size(), kUnexplainedPrinted); ++i) {
@@ -110,7 +111,7 @@ void print_costs(const stages::JobCosts& costs, const io::TimeZone& zone) {
 
 void print_headline(const stages::OutageSummary& all) {
   if (all.observed_hours == 0 && all.outages == 0 && all.until.micros > all.since.micros) {
-    return fmt::print("Nothing is known of this period, which lies in a gap in the log.\n");
+    return print_text("Nothing is known of this period, which lies in a gap in the log.\n");
   }
   Table table;
   std::string outages = format_count(all.outages) + " on " + counted(all.failed_nodes, "node");
@@ -174,7 +175,7 @@ void print_headline(const stages::OutageSummary& all) {
 
 void print(const stages::OutageSummary& summary) {
   const io::TimeZone zone(summary.timezone);
-  fmt::print("Outages{} from {} to {} ({})\n", summary.simulated ? " of a simulated log" : "",
+  print_text("Outages{} from {} to {} ({})\n", summary.simulated ? " of a simulated log" : "",
              zone.minute(summary.since.micros), zone.minute(summary.until.micros), zone.label());
   print_headline(summary);
   if (summary.groups) print_groups(summary);

@@ -1,8 +1,7 @@
 #include "cli/report.hpp"
 
-#include <fmt/core.h>
-
 #include "cli/commands.hpp"
+#include "cli/print_text.hpp"
 #include "kernels/base/text.hpp"
 
 namespace rasmine::cli {
@@ -13,7 +12,7 @@ void add_anonymize_option(Command& command, bool& anonymize) {
 }
 
 void print(const stages::WrittenReport& written) {
-  fmt::print("Wrote the report: {}\n", printable(written.report));
+  print_text("Wrote the report: {}\n", printable(written.report));
 }
 
 void add_report(Command& program) {

@@ -8,6 +8,7 @@
 #include "cli/learning.hpp"
 #include "cli/nodes.hpp"
 #include "cli/outages.hpp"
+#include "cli/print_text.hpp"
 #include "cli/table.hpp"
 #include "io/text/time_zone.hpp"
 #include "kernels/base/text.hpp"
@@ -28,29 +29,29 @@ std::string days_of(Timestamp first, Timestamp last, const IfPresent<std::string
 
 void print_digest(const stages::StoreSummary& store) {
   if (!store.start || !store.end) return;
-  fmt::print("{} ({}) {}: {}, {} rejected, {}\n", store.simulated ? "Simulated log" : "Log",
+  print_text("{} ({}) {}: {}, {} rejected, {}\n", store.simulated ? "Simulated log" : "Log",
              printable(absl::StrJoin(store.profiles, ", ")),
              days_of(*store.start, *store.end, store.timezone), counted(store.lines, "line"),
              format_count(store.rejected), counted(store.incidents, "incident"));
   if (store.fatal_records == 0) {
-    fmt::print("No record is fatal. Say which are with --fatal, --fatal-severity or --column.\n");
+    print_text("No record is fatal. Say which are with --fatal, --fatal-severity or --column.\n");
   }
 }
 
 void print_digest(const stages::JobStoreSummary& jobs) {
-  fmt::print("{} {}: {}, {} rejected\n", jobs.simulated ? "Simulated jobs" : "Jobs",
+  print_text("{} {}: {}, {} rejected\n", jobs.simulated ? "Simulated jobs" : "Jobs",
              days_of(jobs.first_submit, jobs.last_submit, jobs.timezone), format_count(jobs.jobs),
              format_count(jobs.rejected));
 }
 
 void print_digest(const stages::OutageSummary& outages) {
-  fmt::print("\nWhat happened\n");
+  print_text("\nWhat happened\n");
   print_headline(outages);
 }
 
 void print_digest(const ranking::RepairList& list) {
-  if (list.nodes.empty()) return fmt::print("\nNothing in the log speaks against any node.\n");
-  fmt::print("\nWhat to do: look at these nodes, the likeliest to fail within {}\n",
+  if (list.nodes.empty()) return print_text("\nNothing in the log speaks against any node.\n");
+  print_text("\nWhat to do: look at these nodes, the likeliest to fail within {}\n",
              format_duration(std::llround(list.horizon_seconds) * kSecond));
   Table table;
   for (const ranking::ListedNode& node :
@@ -60,13 +61,13 @@ void print_digest(const ranking::RepairList& list) {
                    (node.down ? " DOWN NOW; " : " ") + abbreviated(node.reasons.at(0), 100)});
   }
   table.print();
-  fmt::print("{}\n", list.fallback.value_or(list.verdict));
+  print_text("{}\n", list.fallback.value_or(list.verdict));
 }
 
 void print_digest(const predict::MinedRules& mined) {
-  if (mined.rules.empty()) return fmt::print("\nNo rule foretells a failure better than luck.\n");
+  if (mined.rules.empty()) return print_text("\nNo rule foretells a failure better than luck.\n");
   const std::size_t shown = std::min(mined.rules.size(), kRulesInDigest);
-  fmt::print("\nWhat foretells a failure: the surest of {}\n", counted(mined.rules.size(), "rule"));
+  print_text("\nWhat foretells a failure: the surest of {}\n", counted(mined.rules.size(), "rule"));
   Table table;
   for (const predict::ShownRule& rule : std::span(mined.rules).first(shown)) {
     table.add_row({fmt::format("{:.0f}%", 100 * rule.confidence), rule_text(rule)});
@@ -75,14 +76,14 @@ void print_digest(const predict::MinedRules& mined) {
 }
 
 void print_digest(const predict::Evaluation& evaluation) {
-  fmt::print("How well warnings work: ");
+  print_text("How well warnings work: ");
   print_headline(evaluation);
 }
 
 void print_digest(const stages::WrittenModel& written) {
   const bool is_mute =
       written.predictor == predict::PredictorKind::kStacked && !written.stacked_training;
-  fmt::print("Wrote {}, with the {} predictor{}.\n", printable(written.model),
+  print_text("Wrote {}, with the {} predictor{}.\n", printable(written.model),
              name_of(written.predictor),
              is_mute ? ". No threshold met the limits in training, so it never warns" : "");
 }
@@ -93,11 +94,11 @@ void print_digest(const stages::JobEvaluation& evaluation) {
     scores.push_back(fmt::format("{} {:.2f}", name, model.auc));
   }
   if (scores.empty()) return;
-  fmt::print("Failing jobs, by AUC at submission: {}\n", absl::StrJoin(scores, ", "));
+  print_text("Failing jobs, by AUC at submission: {}\n", absl::StrJoin(scores, ", "));
 }
 
 void print_digest(const stages::WrittenReport& written) {
-  fmt::print(
+  print_text(
       "The rest is in {}, and in 'rasmine outages', 'nodes', 'explain' and 'run --verbose'.\n",
       printable(written.report));
 }

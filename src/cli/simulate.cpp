@@ -1,6 +1,6 @@
-#include <fmt/core.h>
 
 #include "cli/commands.hpp"
+#include "cli/print_text.hpp"
 #include "kernels/base/text.hpp"
 #include "stages/jobs/simulate_jobs.hpp"
 #include "stages/simulate_ras.hpp"
@@ -9,18 +9,18 @@
 namespace rasmine::cli {
 
 static void print(const stages::SimulatedRas& log) {
-  fmt::print("Simulated {} records with {} incidents over {} days in {}\nPlanted truth: {}\n",
+  print_text("Simulated {} records with {} incidents over {} days in {}\nPlanted truth: {}\n",
              log.records, log.incidents, log.days, log.log, log.truth);
 }
 
 static void print(const stages::SimulatedJobs& trace) {
-  fmt::print("Simulated {} jobs over {} days, of which {} failed, in {}\n",
+  print_text("Simulated {} jobs over {} days, of which {} failed, in {}\n",
              format_count(trace.jobs), trace.days, format_count(trace.failed),
              printable(trace.trace));
 }
 
 static void print(const stages::SimulatedSite& site) {
-  fmt::print("Simulated {} over {} in {}: {} of logs, {}, {} and {}\n", counted(site.nodes, "node"),
+  print_text("Simulated {} over {} in {}: {} of logs, {}, {} and {}\n", counted(site.nodes, "node"),
              counted(site.days, "day"), printable(site.folder), counted(site.lines, "line"),
              counted(site.jobs, "job"), counted(site.outages, "outage"),
              counted(site.victims, "victim"));

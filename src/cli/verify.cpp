@@ -1,17 +1,16 @@
 #include "stages/inspect/verify.hpp"
 
-#include <fmt/core.h>
-
 #include "cli/commands.hpp"
+#include "cli/print_text.hpp"
 #include "kernels/base/text.hpp"
 
 namespace rasmine::cli {
 
 static void print(const stages::Verification& found) {
-  for (const auto& [name, fault] : found.damaged) fmt::print("damaged: {}\n", printable(fault));
-  for (const auto& name : found.missing) fmt::print("missing: {}\n", printable(name));
-  for (const auto& name : found.unaccounted) fmt::print("unaccounted for: {}\n", printable(name));
-  fmt::print("Read {} in {}. The store is {}.\n", format_bytes(found.bytes),
+  for (const auto& [name, fault] : found.damaged) print_text("damaged: {}\n", printable(fault));
+  for (const auto& name : found.missing) print_text("missing: {}\n", printable(name));
+  for (const auto& name : found.unaccounted) print_text("unaccounted for: {}\n", printable(name));
+  print_text("Read {} in {}. The store is {}.\n", format_bytes(found.bytes),
              counted(found.files, "file"), found.sound ? "sound" : "not sound");
 }
 

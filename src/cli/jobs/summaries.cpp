@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "cli/print_text.hpp"
 #include "cli/table.hpp"
 #include "io/text/time_zone.hpp"
 #include "kernels/base/text.hpp"
@@ -47,7 +48,7 @@ Table failure_table(Cells names, jobs::Target target) {
 }
 
 void print_titled(std::string_view title, const Table& table) {
-  fmt::print("\n{}\n", title);
+  print_text("\n{}\n", title);
   table.print();
 }
 
@@ -124,9 +125,9 @@ void print_advice(const jobs::AdviceScores& advice) {
 }
 
 void print_gain(const stages::ModelGain& gain) {
-  fmt::print("Against last-outcome, the S1 of {} is {:+.3f}", name_of(gain.model), gain.s1);
-  if (!gain.s1_interval) return fmt::print(", on too few windows to judge.\n");
-  fmt::print(" (95%: {:+.3f} to {:+.3f}), which is {}.\n", gain.s1_interval->front(),
+  print_text("Against last-outcome, the S1 of {} is {:+.3f}", name_of(gain.model), gain.s1);
+  if (!gain.s1_interval) return print_text(", on too few windows to judge.\n");
+  print_text(" (95%: {:+.3f} to {:+.3f}), which is {}.\n", gain.s1_interval->front(),
              gain.s1_interval->back(), name_of(gain.standing));
 }
 
@@ -150,10 +151,10 @@ void print_models(const stages::JobEvaluation& evaluation) {
 
 void print(const stages::JobStoreSummary& store) {
   const io::TimeZone zone(store.timezone.value_or(""));
-  fmt::print("{} {}jobs submitted from {} to {}; {} rows rejected\n", format_count(store.jobs),
+  print_text("{} {}jobs submitted from {} to {}; {} rows rejected\n", format_count(store.jobs),
              store.simulated ? "simulated " : "", zone.format(store.first_submit.micros),
              zone.format(store.last_submit.micros), format_count(store.rejected));
-  if (store.strays) fmt::print("{} dated far outside that period\n", counted(*store.strays, "job"));
+  if (store.strays) print_text("{} dated far outside that period\n", counted(*store.strays, "job"));
   Table table({"state", "jobs"});
   for (const auto& [state, jobs] : store.states) table.add_row({state, format_count(jobs)});
   table.print();
@@ -186,29 +187,29 @@ void print(const stages::LimitEvaluations& limits) {
 }
 
 void print(const stages::TrainedJobs& trained) {
-  fmt::print("Trained '{}' on {} {}jobs, of which {} failed: {}\n", name_of(trained.method),
+  print_text("Trained '{}' on {} {}jobs, of which {} failed: {}\n", name_of(trained.method),
              format_count(trained.jobs), trained.simulated ? "simulated " : "",
              format_count(trained.failed), printable(trained.model));
   for (const auto& [outcome, count] : trained.outcomes) {
-    fmt::print("  and on {}, of which {} {}\n", counted(count.jobs, "job"),
+    print_text("  and on {}, of which {} {}\n", counted(count.jobs, "job"),
                format_count(count.failed), verb_of(value_named<jobs::Target>(outcome).value()));
   }
 }
 
 void print(const stages::JobPrediction& prediction) {
-  fmt::print("Failure risk: {:.0f}% ({})\n", 100 * prediction.probability,
+  print_text("Failure risk: {:.0f}% ({})\n", 100 * prediction.probability,
              prediction.flagged ? "high" : "low");
-  for (const std::string& reason : prediction.reasons) fmt::print("  - {}\n", reason);
+  for (const std::string& reason : prediction.reasons) print_text("  - {}\n", reason);
   if (const auto& risk = prediction.timeout_probability)
-    fmt::print("Timeout risk: {:.0f}%\n", 100 * *risk);
+    print_text("Timeout risk: {:.0f}%\n", 100 * *risk);
   if (const auto& risk = prediction.out_of_memory_probability)
-    fmt::print("Out-of-memory risk: {:.0f}%\n", 100 * *risk);
-  if (prediction.advice) fmt::print("Advice: {}\n", prediction.advice->text);
+    print_text("Out-of-memory risk: {:.0f}%\n", 100 * *risk);
+  if (prediction.advice) print_text("Advice: {}\n", prediction.advice->text);
 }
 
 void print_shown_advice(const stages::JobPrediction& prediction) {
   if (prediction.advice && prediction.advice->shown)
-    fmt::print("Advice: {}\n", prediction.advice->text);
+    print_text("Advice: {}\n", prediction.advice->text);
 }
 
 }  // namespace rasmine::cli
