@@ -82,10 +82,16 @@ void print(const stages::StoreSummary& summary) {
   print_categories(summary);
   if (!summary.holes.empty())
     print_holes(summary.holes, io::TimeZone(summary.timezone.value_or("")));
-  if (summary.fatal_records == 0) {
-    print_text("\nNo record is fatal. Say which are with --fatal, --fatal-severity or --column.\n");
-  }
+  print_lack_of_failures(summary, "\n");
   if (summary.unfinished) print_text("\nAn unfinished ingest is not counted above.\n");
+}
+
+void print_lack_of_failures(const stages::StoreSummary& summary, std::string_view lead) {
+  // Slurm's tables rightly have none where nodes were only ever drained.
+  const auto is_slurms = [](const std::string& name) { return name.starts_with("sacctmgr"); };
+  if (summary.fatal_records > 0 || std::ranges::all_of(summary.profiles, is_slurms)) return;
+  print_text("{}No record is fatal. Say which are with --fatal, --fatal-severity or --column.\n",
+             lead);
 }
 
 void add_info(Command& program) {

@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "cli/info.hpp"
 #include "cli/learning.hpp"
 #include "cli/nodes.hpp"
 #include "cli/outages.hpp"
@@ -33,9 +34,7 @@ void print_digest(const stages::StoreSummary& store) {
              printable(absl::StrJoin(store.profiles, ", ")),
              days_of(*store.start, *store.end, store.timezone), counted(store.lines, "line"),
              format_count(store.rejected), counted(store.incidents, "incident"));
-  if (store.fatal_records == 0) {
-    print_text("No record is fatal. Say which are with --fatal, --fatal-severity or --column.\n");
-  }
+  print_lack_of_failures(store);
 }
 
 void print_digest(const stages::JobStoreSummary& jobs) {

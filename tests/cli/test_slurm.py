@@ -151,7 +151,7 @@ def test_purged_events_are_not_taken_for_quiet_time(rasmine, run, slurm, store):
 def test_a_site_with_no_events_was_available(rasmine, run, slurm, store, has_jobs):
     slurm.site.update(events=slurm.site["events"][:1], reservations=[],
                       jobs=slurm.site["jobs"][:has_jobs])
-    run()
+    assert "--fatal" not in run().stdout
     summary = rasmine.json("outages", store)
     assert (summary["outages"], summary["availability"]) == (0, 1)
 
