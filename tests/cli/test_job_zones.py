@@ -1,5 +1,6 @@
 """Job files in local time, in UTC and by a wrong clock."""
 
+import shutil
 from datetime import timedelta, timezone
 from zoneinfo import ZoneInfo
 
@@ -140,3 +141,11 @@ def test_a_pipe_in_the_wrong_zone_is_refused(rasmine, site):
     assert "--timezone UTC" in rasmine.error(*append, stdin=sacct(UTC))
     rasmine(*append, "--timezone", "UTC", stdin=sacct(UTC))
     site.check_jobs()
+
+
+def test_an_append_mends_a_store_that_format_2_read_in_utc(rasmine, fixtures, site, tmp_path):
+    """The second release ingested the three files of the fixture, with no options."""
+    shutil.unpack_archive(fixtures / "misread-zone-2.tar.xz", tmp_path)
+    rasmine("ingest", tmp_path / "syslog", tmp_path / "slurmctld.log", "-o", site.store, "--append")
+    assert rasmine.json("outages", site.store)["outages"] == len(CRASHES)
+    site.check_victims()

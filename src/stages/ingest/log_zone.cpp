@@ -97,7 +97,8 @@ ZoneChoice choose_zone(const IngestOptions& options, const io::Manifest& stored,
   if (choice.is_given && own_zone.empty() && is_in_use(choice.site_zone)) {
     choice.timezone = choice.site_zone;
   }
-  if (!choice.is_given && !builds_on_logs) {
+  // A store of format 2 kept no offsets, and its logs may have no new line to show them.
+  if (!choice.is_given && (!builds_on_logs || stored.stamps_json.empty())) {
     io::ReadOptions guess = reading;
     guess.site_zone = choice.site_zone;
     std::vector<std::string> paths;
