@@ -139,18 +139,6 @@ void write_outages(Context& context, const io::Timeline& timeline, const io::Job
   io::ResultFile::commit(*file, facts);
 }
 
-// Null if the store has no jobs.
-std::unique_ptr<io::JobStore> open_accounting(mpi::Communicator& comm,
-                                              const io::Timeline& timeline) {
-  const std::filesystem::path& store = timeline.paths().store;
-  if (!comm.any(comm.is_root() && io::has_job_store(store))) return nullptr;
-  return std::make_unique<io::JobStore>(store);
-}
-
-io::ResultFile outages_file(const io::Timeline& timeline, const io::JobStore* accounting) {
-  return {timeline.paths().store, kOutagesResult, fingerprint_with(timeline, accounting)};
-}
-
 OutageTables open_tables(Context& context, const io::Timeline& timeline,
                          const io::JobStore* accounting, bool with_spells,
                          const io::ResultFile& result) {
@@ -167,8 +155,10 @@ OutageTables open_tables(Context& context, const io::Timeline& timeline,
 
 }  // namespace
 
-std::uint64_t fingerprint_with(const io::Timeline& timeline, const io::JobStore* jobs) {
-  return combine_hashes(timeline.fingerprint(), jobs != nullptr ? jobs->info().fingerprint : 0);
+std::uint64_t fingerprint_with_jobs(const io::Timeline& timeline) {
+  const std::filesystem::path& store = timeline.paths().store;
+  return combine_hashes(timeline.fingerprint(),
+                        io::has_job_store(store) ? io::JobStore(store).info().fingerprint : 0);
 }
 
 nodes::Observation OutageFacts::observation() const {
@@ -178,15 +168,12 @@ nodes::Observation OutageFacts::observation() const {
   return observed;
 }
 
-bool has_outage_tables(Context& context, const io::Timeline& timeline) {
-  return outages_file(timeline, open_accounting(context.comm, timeline).get())
-      .is_current(context.comm, {});
-}
-
 OutageTables find_outage_tables(Context& context, const io::Timeline& timeline) {
-  const std::unique_ptr<io::JobStore> accounting = open_accounting(context.comm, timeline);
-  const io::ResultFile result = outages_file(timeline, accounting.get());
-  return open_tables(context, timeline, accounting.get(), accounting != nullptr, result);
+  const std::filesystem::path& store = timeline.paths().store;
+  const io::ResultFile result(store, kOutagesResult, fingerprint_with_jobs(timeline));
+  if (!io::has_job_store(store)) return open_tables(context, timeline, nullptr, false, result);
+  const io::JobStore accounting(store);
+  return open_tables(context, timeline, &accounting, true, result);
 }
 
 OutageTables find_outage_tables_for_new_jobs(Context& context, const io::Timeline& timeline) {

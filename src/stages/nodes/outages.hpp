@@ -57,10 +57,7 @@ OutageTables find_outage_tables(Context& context, const io::Timeline& timeline);
 // Collective. The same from the log alone, but with spells, for jobs that are not stored yet.
 OutageTables find_outage_tables_for_new_jobs(Context& context, const io::Timeline& timeline);
 
-// Collective. Whether that would only read.
-bool has_outage_tables(Context& context, const io::Timeline& timeline);
-
-// Of a result that depends on the log and on the jobs, which may be null.
-std::uint64_t fingerprint_with(const io::Timeline& timeline, const io::JobStore* jobs);
+// Of a result that depends on the log and on any jobs.
+std::uint64_t fingerprint_with_jobs(const io::Timeline& timeline);
 
 }  // namespace rasmine::stages

@@ -112,7 +112,10 @@ class StateReader {
     if (!entry.node.empty()) take_(std::move(entry));
   }
 
-  bool is_maintenance(std::string_view name) { return rules_.classify(name).is_planned; }
+  bool is_maintenance(std::string_view name) {
+    return rules_.classify(name).is_planned ||
+           rules_.classify(fmt::format("reservation {}", name)).is_planned;
+  }
 
   Micros utc_of(std::string_view local) {
     const std::optional<TimeStamp> stamp = parse_time_stamp(local);

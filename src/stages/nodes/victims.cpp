@@ -88,16 +88,12 @@ std::optional<std::string> obstacle_in(const io::JobStoreInfo& info,
       store.string());
 }
 
-io::ResultFile victims_file(const io::Timeline& timeline, const io::JobStore& jobs) {
-  return {timeline.paths().store, kVictimsResult, fingerprint_with(timeline, &jobs)};
-}
-
 std::optional<VictimTables> open_victim_tables(Context& context, const io::Timeline& timeline) {
   const std::filesystem::path& store = timeline.paths().store;
   if (!context.comm.any(context.comm.is_root() && io::has_job_store(store))) return std::nullopt;
   const io::JobStore jobs(store);
   if (obstacle_in(jobs.info(), store)) return std::nullopt;
-  const io::ResultFile result = victims_file(timeline, jobs);
+  const io::ResultFile result(store, kVictimsResult, fingerprint_with_jobs(timeline));
   if (!result.is_current(context.comm, {})) write_victims(context, timeline, jobs, result);
   const std::shared_ptr<const io::ColumnReader> file(new io::ColumnReader(result.open()));
   return VictimTables{{file, "victims"},
@@ -121,13 +117,6 @@ constexpr std::string_view kClockRemedy =
 bool JoinFacts::has_jobs_in(Period period) const {
   const auto hour = std::ranges::lower_bound(accounted_hours, floor_divide(period.first, kHour));
   return hour != accounted_hours.end() && *hour * kHour <= period.last;
-}
-
-bool has_current_outages(Context& context, const io::Timeline& timeline) {
-  const std::filesystem::path& store = timeline.paths().store;
-  if (!has_outage_tables(context, timeline)) return false;
-  if (!context.comm.any(context.comm.is_root() && !obstacle_to_join(store))) return true;
-  return victims_file(timeline, io::JobStore(store)).is_current(context.comm, {});
 }
 
 std::optional<std::string> obstacle_to_join(const std::filesystem::path& store) {

@@ -52,9 +52,6 @@ std::optional<std::string> obstacle_to_join(const std::filesystem::path& store);
 // Nothing if there is an obstacle. Throws InputError if the jobs' clock is clearly off.
 std::optional<VictimTables> find_victim_tables(Context& context, const io::Timeline& timeline);
 
-// Collective. Whether the outages, and any victims, can be read without writing to the store.
-bool has_current_outages(Context& context, const io::Timeline& timeline);
-
 // Collective. The store's log, if there is one that its jobs can be joined with.
 std::unique_ptr<io::Timeline> joinable_timeline(Context& context,
                                                 const std::filesystem::path& store);

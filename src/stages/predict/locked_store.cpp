@@ -1,18 +1,9 @@
 #include "stages/predict/locked_store.hpp"
 
 #include "io/store/segment_folder.hpp"
-#include "kernels/base/hash.hpp"
 #include "stages/nodes/victims.hpp"
 
 namespace rasmine::stages {
-namespace {
-
-std::uint64_t fingerprint_with_jobs(const io::Timeline& timeline) {
-  const io::JobStore jobs(timeline.paths().store);
-  return combine_hashes(timeline.fingerprint(), jobs.info().fingerprint);
-}
-
-}  // namespace
 
 io::ResultFile find_learnt_result(const io::Timeline& timeline, const io::ResultKind& kind) {
   const std::filesystem::path& store = timeline.paths().store;
@@ -24,6 +15,10 @@ io::ResultFile find_learnt_result(const io::Timeline& timeline, const io::Result
 LockedStore::LockedStore(Context& context, const std::filesystem::path& store,
                          predict::Target target)
     : timeline_(context.comm, store), fingerprint_(timeline_.fingerprint()) {
+  // The jobs can prove a node's return, and so part one outage from the next.
+  if (target == predict::Target::kOutage && io::has_job_store(store)) {
+    fingerprint_ = fingerprint_with_jobs(timeline_);
+  }
   if (target != predict::Target::kJobLoss) return;
   if (const std::optional<std::string> obstacle = obstacle_to_join(store)) {
     throw InputError("--target job-loss needs the jobs and their nodes, but " + *obstacle);

@@ -19,9 +19,7 @@ constexpr Micros kLongestHorizon = 366 * kDay;
 constexpr std::uint32_t kMostSteps = 20'000;
 
 io::ResultFile rankings_file(const io::Timeline& timeline) {
-  const std::filesystem::path& store = timeline.paths().store;
-  const std::uint64_t jobs = io::has_job_store(store) ? io::JobStore(store).info().fingerprint : 0;
-  return {store, kRankingsResult, combine_hashes(timeline.fingerprint(), jobs)};
+  return {timeline.paths().store, kRankingsResult, fingerprint_with_jobs(timeline)};
 }
 
 ranking::Calendar calendar_for(const Context& context, Period log, const RankOptions& options,

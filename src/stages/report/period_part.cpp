@@ -41,10 +41,8 @@ struct NodeResults {
 NodeResults find_node_results(Context& context, const io::Timeline& timeline) {
   const std::filesystem::path& store = timeline.paths().store;
   NodeResults results;
-  results.has_outages = has_current_outages(context, timeline);
   if (context.comm.is_root()) results.repair_list = find_repair_list(store);
   const bool has_list = context.comm.any(results.repair_list.has_value());
-  if (results.has_outages && has_list) return results;
   try {
     find_outage_tables(context, timeline);
     find_victim_tables(context, timeline);
