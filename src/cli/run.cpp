@@ -17,7 +17,6 @@ namespace rasmine::cli {
 
 // A notice has said why a stage was skipped, and the evaluation has printed its scores.
 static void print(const stages::Skipped& /*skipped*/) {}
-static void print(const stages::HeadlineScores& /*scores*/) {}
 static void print(const std::optional<stages::TrainedJobs>& trained) {
   if (trained) print(*trained);
 }
@@ -91,9 +90,7 @@ void add_jobs_run(Command& program) {
   command.example("mpirun -np 2 rasmine jobs run sacct.txt -o out");
   auto& options = command.keep<stages::RunOptions>();
   stages::RunOptions::Jobs& jobs = options.jobs.emplace();
-  command
-      .option("-o,--store,--output", options.store,
-              "The store, which also gets the model and the report")
+  command.option("-o,--store", options.store, "The store, which also gets the model and the report")
       .value_name("DIR")
       .required();
   add_job_ingest_options(command, jobs.ingest);

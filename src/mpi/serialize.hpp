@@ -11,7 +11,8 @@
 
 #include "mpi/communicator.hpp"
 
-// Structured values as bytes. Slow to compile: include it from .cpp files only.
+// Structured values as bytes. Slow to compile, so keep it out of the headers that the command line
+// includes.
 namespace rasmine::mpi {
 
 // The form for files. `flags` are those of a Boost archive, which needs no locale for plain bytes.

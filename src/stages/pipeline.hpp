@@ -43,12 +43,6 @@ struct Skipped {
   RASMINE_FIELDS(skipped)
 };
 
-// The evaluation's scores, which a run's summary repeats at its top level.
-struct HeadlineScores {
-  IfPresent<ByName<predict::HeadlineScore>> predictors;
-  RASMINE_FIELDS(predictors)
-};
-
 // Collective. Fills in the stages' options, and refuses now what would fail after hours of work.
 RunOptions prepare_run(Context& context, RunOptions options);
 
@@ -90,15 +84,12 @@ void run_pipeline(Context& context, const RunOptions& given, Show show) {
     } catch (const TooLittleData& shortage) {
       evaluation = Skipped{shortage.what()};
     }
-    HeadlineScores headline;
     step("mine", [&] { return mine(context, store, logs->settings); });
     step("evaluate", [&] {
       if (const auto* lack = std::get_if<Skipped>(&evaluation)) throw TooLittleData(lack->skipped);
-      headline.predictors = std::get<predict::Evaluation>(evaluation).predictors;
       return std::get<predict::Evaluation>(evaluation);
     });
     step("train", [&] { return train(context, store, logs->settings, logs->train); });
-    show(nullptr, headline);
   }
   if (const auto& jobs = options.jobs) {
     if (!options.logs) join_if_possible(context, store);

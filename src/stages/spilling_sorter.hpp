@@ -1,15 +1,31 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <optional>
 #include <vector>
 
 #include "kernels/base/fields.hpp"
 #include "kernels/base/hash.hpp"
-#include "mpi/serialize.hpp"
+#include "mpi/dataflow.hpp"
 #include "stages/spill_files.hpp"
 
 namespace rasmine::stages {
+
+// Most of an Order whose key is one number in the item.
+template <auto Member>
+struct ByMember;
+
+template <class Row, std::integral Number, Number Row::*Member>
+struct ByMember<Member> {
+  using Item = Row;
+  using Key = Number;
+
+  static Key key_of(const Item& item) { return item.*Member; }
+  static bool is_before(const Item& item, Key key) { return item.*Member < key; }
+  static bool is_before(Key first, Key second) { return first < second; }
+  static std::uint64_t memory_of(const Item& item) { return sizeof item; }
+};
 
 // Sorts the items of all ranks, holding about `budget` bytes of them on each. Ranks spill sorted
 // runs to files in the store, and then each reads back slabs of keys. `Order` has the types Item
@@ -44,9 +60,7 @@ class SpillingSorter {
     }
     spill_run();
     files_.close();
-    for (auto& theirs : mpi::all_gather_objects(comm_, std::exchange(batches_, {}))) {
-      std::ranges::move(theirs, std::back_inserter(batches_));
-    }
+    batches_ = dist::concatenate(comm_, std::move(batches_));
     choose_edges();
   }
 
@@ -80,6 +94,17 @@ class SpillingSorter {
   std::vector<Item> take_slab(std::size_t round) {
     slab(round);
     return std::exchange(items_, {});
+  }
+
+  // Collective, in place of the calls above. Calls visit(span) for the items of each of this rank's
+  // keys.
+  void for_each_group(const auto& visit) {
+    deal();
+    for (std::size_t round = 0; round < rounds(); ++round) {
+      dist::for_each_group<Item>(slab(round), Order::key_of, visit);
+    }
+    // Another rank may still be reading this one's file.
+    comm_.vote();
   }
 
  private:

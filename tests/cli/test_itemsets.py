@@ -2,7 +2,9 @@
 
 import gzip
 import itertools
+import math
 import random
+from collections import Counter, defaultdict
 
 import pytest
 
@@ -136,3 +138,30 @@ def test_counts_on_the_fimi_sets(rasmine, data, name, support, options, count):
     path = data / "itemsets" / f"{name}.dat.gz"
     summary = rasmine.json("itemsets", path, "--min-support", support, *options, ranks=2)
     assert summary["itemsets"] == count
+
+
+@pytest.mark.parametrize("scope, ranks", [(None, None), ("node", 2), ("node", 3), ("rack", 7)])
+def test_the_types_of_a_store_equal_a_brute_force(rasmine, write, tmp_path, scope, ranks):
+    rng = random.Random(ranks)
+    records = [(1740000000 + rng.randrange(40000), rng.randrange(6), rng.choice("aaabbcd"))
+               for _ in range(3000)]
+    records += [(time + 5, node, "e") for time, node, kind in records if kind == "d"]
+    log = write("time,node,message\n" + "".join(f"{t},n{n},{kind}\n" for t, n, kind in records))
+    nodes = write("node,rack\nn[0-2],r0\nn[3-5],r1\n", "nodes.csv")
+    rasmine("ingest", log, "--nodes", nodes, "--store", tmp_path / "store", ranks=ranks)
+    windows = defaultdict(set)
+    for time, node, kind in records:
+        windows[time // 420, {None: 0, "node": node, "rack": node // 3}[scope]].add(kind)
+    supports = Counter(subset for kinds in windows.values() for size in range(1, 6)
+                       for subset in itertools.combinations(sorted(kinds), size))
+    expected = {" + ".join(subset): (support, pytest.approx(
+        support / len(windows) / math.prod(supports[kind,] / len(windows) for kind in subset),
+        abs=0.006)) for subset, support in supports.items() if support >= 30}
+
+    command = ["itemsets", tmp_path / "store", "--window", "7m", "--min-support", 30]
+    command += ["--scope", scope] if scope else []
+    rows = [line.split(maxsplit=2) for line in rasmine(*command, ranks=ranks).stdout.splitlines()]
+    assert {names: (int(count), float(lift)) for count, lift, names in rows[1:]} == expected
+    assert "d + e" in rows[1][2]
+    assert rasmine.json(*command)["transactions"] == len(windows)
+    assert "--temporal-gap" in rasmine.error(*command[:2], "--window", "1m", "--min-support", 1)

@@ -3,11 +3,11 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/strip.h>
 #include <fmt/core.h>
+#include <simdjson.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <cstring>
 
 #include "kernels/base/error.hpp"
 
@@ -48,17 +48,7 @@ bool steers_layout(std::uint32_t code) {
 }  // namespace
 
 bool is_utf8(std::string_view text) {
-  // Most text is ASCII, which is passed over a word at a time.
-  for (std::uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
-    std::memcpy(&word, text.data(), sizeof word);
-    if ((word & 0x8080808080808080) != 0) break;
-  }
-  while (!text.empty()) {
-    const std::size_t length = character_length(text);
-    if (length == 0) return false;
-    text.remove_prefix(length);
-  }
-  return true;
+  return simdjson::validate_utf8(text.data(), text.size());
 }
 
 void append_as_utf8(std::string_view text, std::string& out) {

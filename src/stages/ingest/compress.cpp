@@ -5,7 +5,7 @@
 
 #include "kernels/runs/periods.hpp"
 #include "kernels/runs/piece_order.hpp"
-#include "mpi/partition.hpp"
+#include "mpi/dataflow.hpp"
 #include "stages/ingest/slices.hpp"
 #include "stages/ingest/stitcher.hpp"
 
@@ -21,8 +21,7 @@ std::vector<Period> changed_periods(mpi::Communicator& comm, const io::StorePath
     extend_bursts(mine, {piece.first, piece.last()}, kLongestSilence);
   }
   io::SegmentReader segments(paths);
-  const mpi::Share share =
-      mpi::even_share(manifest.spilled_blocks.size(), comm.rank(), comm.size());
+  const mpi::Share share = dist::share_of(comm, manifest.spilled_blocks.size());
   for (std::uint64_t i = share.begin; i < share.end; ++i) {
     std::ranges::copy(segments.read_activity(manifest.spilled_blocks[i]), std::back_inserter(mine));
   }

@@ -10,7 +10,7 @@
 #include "io/text/text_input.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/hash.hpp"
-#include "mpi/partition.hpp"
+#include "mpi/dataflow.hpp"
 #include "mpi/serialize.hpp"
 
 namespace rasmine::stages {
@@ -197,7 +197,7 @@ std::vector<Input> identify(Context& context, const Identification& how,
                             const std::vector<Input>& inputs, const io::Manifest& manifest) {
   mpi::Communicator& comm = context.comm;
   const Identifier identifier(how, manifest.sources);
-  const mpi::Share share = mpi::even_share(inputs.size(), comm.rank(), comm.size());
+  const mpi::Share share = dist::share_of(comm, inputs.size());
   std::vector<Input> mine;
   for (std::uint64_t i = share.begin; i < share.end; ++i) {
     mine.push_back(identifier.identify(inputs[i]));

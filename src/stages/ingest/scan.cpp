@@ -8,6 +8,7 @@
 #include "io/store/state_file.hpp"
 #include "io/text/stamp_survey.hpp"
 #include "kernels/runs/piece_order.hpp"
+#include "mpi/dataflow.hpp"
 #include "mpi/serialize.hpp"
 #include "stages/ingest/coverage.hpp"
 #include "stages/ingest/part_reader.hpp"
@@ -38,7 +39,7 @@ std::deque<UnreadRange> my_ranges(const mpi::Communicator& comm, const std::vect
       total += part.size();
     }
   }
-  const mpi::Share share = mpi::even_share(total, comm.rank(), comm.size());
+  const mpi::Share share = dist::share_of(comm, total);
   std::deque<UnreadRange> mine;
   std::uint64_t position = 0;
   for (UnreadRange range : unread) {

@@ -4,6 +4,7 @@
 
 #include "kernels/base/huge_pages.hpp"
 #include "kernels/runs/piece_order.hpp"
+#include "mpi/dataflow.hpp"
 #include "mpi/partition.hpp"
 
 namespace rasmine::stages {
@@ -178,7 +179,7 @@ std::vector<const BlockEntry*> SliceDealer::blocks_to_read(Period starts) const 
     needed.push_back(&block);
     total += block.pieces.count;
   }
-  const mpi::Share share = mpi::even_share(total, comm_.rank(), comm_.size());
+  const mpi::Share share = dist::share_of(comm_, total);
   std::vector<const BlockEntry*> mine;
   std::uint64_t before = 0;
   for (const BlockEntry* block : needed) {

@@ -9,7 +9,7 @@
 #include "kernels/runs/periods.hpp"
 #include "kernels/runs/type_catalog.hpp"
 #include "kernels/runs/type_key.hpp"
-#include "mpi/partition.hpp"
+#include "mpi/dataflow.hpp"
 #include "mpi/serialize.hpp"
 
 namespace rasmine::stages {
@@ -82,7 +82,7 @@ std::vector<Incident> join_on_root(mpi::Communicator& comm, std::vector<Incident
 
 void summarise(Context& context, const io::StorePaths& paths, io::Manifest& manifest) {
   mpi::Communicator& comm = context.comm;
-  const mpi::Share share = mpi::even_share(manifest.blocks.size(), comm.rank(), comm.size());
+  const mpi::Share share = dist::share_of(comm, manifest.blocks.size());
   const auto blocks = std::span(manifest.blocks).subspan(share.begin, share.size());
   io::SegmentReader segments(paths);
 

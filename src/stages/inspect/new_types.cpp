@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "mpi/partition.hpp"
+#include "mpi/dataflow.hpp"
 #include "stages/inspect/ordered_rows.hpp"
 #include "stages/inspect/search.hpp"
 
@@ -17,7 +17,7 @@ std::vector<std::uint32_t> find_first_blocks(Context& context, const io::Timelin
   mpi::Communicator& comm = context.comm;
   io::SegmentReader segments(timeline.paths());
   std::vector<std::uint32_t> first_blocks(timeline.types().size(), kInNoBlock);
-  const mpi::Share share = mpi::even_share(timeline.blocks().size(), comm.rank(), comm.size());
+  const mpi::Share share = dist::share_of(comm, timeline.blocks().size());
   for (auto block = static_cast<std::uint32_t>(share.begin); block < share.end; ++block) {
     const StringTable keys = segments.read_types(timeline.manifest().blocks[block]);
     for (std::size_t i = 0; i < keys.size(); ++i) {

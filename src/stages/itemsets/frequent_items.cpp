@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "kernels/base/hash.hpp"
+#include "mpi/dataflow.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -14,21 +14,12 @@ using itemsets::ItemTally;
 // Each item is summed by one rank, so that none has to hold every infrequent item.
 std::vector<ItemTally> sum_owned_items(mpi::Communicator& comm, std::vector<ItemTally> tallies) {
   if (comm.size() == 1) return tallies;
-  std::vector<std::vector<ItemTally>> outgoing(comm.size());
-  for (const ItemTally& tally : std::exchange(tallies, {})) {
-    if (tally.support > 0) outgoing[mix_bits(tally.label) % comm.size()].push_back(tally);
-  }
-  absl::flat_hash_map<std::uint64_t, std::size_t> place_of_label;
-  for (const std::vector<ItemTally>& received : comm.exchange(std::move(outgoing))) {
-    place_of_label.reserve(received.size());
-    for (const ItemTally& tally : received) {
-      const auto [entry, is_new] = place_of_label.try_emplace(tally.label, tallies.size());
-      if (is_new) tallies.push_back({.label = tally.label});
-      tallies[entry->second].support += tally.support;
-      tallies[entry->second].signature += tally.signature;
-    }
-  }
-  return tallies;
+  std::erase_if(tallies, [](const ItemTally& tally) { return tally.support == 0; });
+  return dist::reduce_by_key(comm, std::move(tallies), &ItemTally::label,
+                             [](ItemTally& sum, const ItemTally& more) {
+                               sum.support += more.support;
+                               sum.signature += more.signature;
+                             });
 }
 
 std::vector<Item> find_codes(const LabelledTransactions& share, std::size_t items,

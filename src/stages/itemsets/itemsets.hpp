@@ -12,6 +12,9 @@
 namespace rasmine::stages {
 
 inline constexpr std::uint64_t kMostListedItemsets = 10'000'000;
+// A store's sets are sorted on the root, for people to read.
+inline constexpr std::uint64_t kMostListedSetsOfTypes = 100'000;
+inline constexpr Micros kUsualItemsetWindow = 10 * kMinute;
 
 struct ItemsetsRequest {
   std::string path;
@@ -19,6 +22,9 @@ struct ItemsetsRequest {
   ItemsetKind kind = ItemsetKind::kAll;
   std::uint64_t max_length = MiningOptions::kNoLimit;
   std::uint64_t max_itemsets = MiningOptions::kNoLimit;
+  // These two are for a store.
+  Micros window = 0;
+  std::string scope;
 };
 
 struct ItemsetsSummary {
@@ -30,8 +36,8 @@ struct ItemsetsSummary {
   RASMINE_FIELDS(itemsets, kind, transactions, min_support)
 };
 
-// Mines a FIMI file. The root writes the sets to `listing`; without one they are only counted.
-ItemsetsSummary mine_fimi_file(Context& context, const ItemsetsRequest& request,
-                               std::FILE* listing);
+// Mines a FIMI file, or the message types of a store if the path is a folder. The root writes the
+// sets to `listing`; without one they are only counted.
+ItemsetsSummary mine_path(Context& context, const ItemsetsRequest& request, std::FILE* listing);
 
 }  // namespace rasmine::stages

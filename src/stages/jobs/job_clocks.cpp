@@ -11,7 +11,7 @@
 #include "io/store/site_zone.hpp"
 #include "io/text/shown_zone.hpp"
 #include "kernels/base/text.hpp"
-#include "mpi/partition.hpp"
+#include "mpi/dataflow.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -133,8 +133,7 @@ void JobClocks::add_stored_marks(std::vector<JobMark>& marks) {
   const absl::flat_hash_set<std::uint64_t> wanted(hashes.begin(), hashes.end());
   HashSample<JobMark> stored(4 * kMostMarks);
   for (const std::uint64_t block : blocks) {
-    const mpi::Share share =
-        mpi::even_share(store.index().blocks[block].jobs, comm.rank(), comm.size());
+    const mpi::Share share = dist::share_of(comm, store.index().blocks[block].jobs);
     const std::uint64_t first = store.first_row_of(block);
     store.scan(first + share.begin, first + share.end, [&](jobs::Job&& job) {
       const std::uint64_t hash = mark_hash(job);
@@ -208,7 +207,7 @@ void JobClocks::settle(const std::vector<IngestedFile>& files) {
   const bool checks_store =
       has_log_ && options_.kept != nullptr && comm.any(files.empty() || clocks_.back().has_moved());
   if (checks_store) {
-    const mpi::Share share = mpi::even_share(options_.kept->info().jobs, comm.rank(), comm.size());
+    const mpi::Share share = dist::share_of(comm, options_.kept->info().jobs);
     options_.kept->scan(share.begin, share.end,
                         [&](jobs::Job&& job) { log_check_.add(clocks_.size() - 1, job); });
   }

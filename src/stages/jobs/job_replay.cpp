@@ -1,7 +1,7 @@
 #include "stages/jobs/job_replay.hpp"
 
 #include "kernels/jobs/limit_features.hpp"
-#include "mpi/partition.hpp"
+#include "mpi/dataflow.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -26,7 +26,7 @@ const ReplayedJobs* JobReplay::next_round() {
   if (next_row_ == options_.end_row) return nullptr;
   mpi::Communicator& comm = context_.comm;
   const std::uint64_t rows = std::min(round_rows_, options_.end_row - next_row_);
-  const mpi::Share share = mpi::even_share(rows, comm.rank(), comm.size());
+  const mpi::Share share = dist::share_of(comm, rows);
   replayed_.first_row = next_row_ + share.begin;
   replayed_.jobs.clear();
   replayed_.samples.clear();

@@ -8,7 +8,7 @@
 #include "kernels/base/error.hpp"
 #include "kernels/base/hash.hpp"
 #include "kernels/base/text.hpp"
-#include "mpi/partition.hpp"
+#include "mpi/dataflow.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -97,7 +97,7 @@ void JobStoreUpdate::check_segments() const {
 void JobStoreUpdate::add_old_jobs(StateChanges& states) {
   std::uint64_t total = old_->info().jobs;
   for (const JobBlock& block : kept_) total -= block.jobs;
-  const mpi::Share share = mpi::even_share(total, comm_.rank(), comm_.size());
+  const mpi::Share share = dist::share_of(comm_, total);
   std::uint64_t before = 0;
   for (std::size_t i = 0; i < rewritten_.size(); ++i) {
     if (rewritten_[i] == 0) continue;
@@ -222,7 +222,7 @@ bool JobStoreUpdate::has_attempts_of(const io::JobStore& other) {
   };
   std::uint64_t difference = 0;
   scan([&](const Job& job) { difference += hash(job); });
-  const mpi::Share share = mpi::even_share(other.info().jobs, comm_.rank(), comm_.size());
+  const mpi::Share share = dist::share_of(comm_, other.info().jobs);
   other.scan(share.begin, share.end, [&](Job&& job) { difference -= hash(job); });
   return comm_.sum(difference) == 0;
 }

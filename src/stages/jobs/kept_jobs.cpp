@@ -9,7 +9,7 @@
 #include "kernels/base/error.hpp"
 #include "kernels/base/hash.hpp"
 #include "kernels/base/text.hpp"
-#include "mpi/partition.hpp"
+#include "mpi/dataflow.hpp"
 #include "stages/jobs/read_job_files.hpp"
 
 namespace rasmine::stages {
@@ -60,7 +60,7 @@ std::optional<std::uint64_t> count_left_out(Context& context, const std::filesys
     bool is_damaged = false;
     try {
       const io::JobStore old(store);
-      const mpi::Share share = mpi::even_share(old.info().jobs, comm.rank(), comm.size());
+      const mpi::Share share = dist::share_of(comm, old.info().jobs);
       old.scan(share.begin, share.end, [&](jobs::Job&& job) {
         if (job.end != kNever) add(stored, job);
       });

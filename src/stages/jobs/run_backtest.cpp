@@ -1,7 +1,7 @@
 #include "stages/jobs/run_backtest.hpp"
 
 #include "kernels/jobs/backtest_schedule.hpp"
-#include "mpi/partition.hpp"
+#include "mpi/dataflow.hpp"
 #include "stages/jobs/job_memory.hpp"
 #include "stages/jobs/job_replay.hpp"
 #include "stages/jobs/window_scorer.hpp"
@@ -22,7 +22,7 @@ void count_in(std::vector<WindowCount>& counts, const WindowCount& more) {
 jobs::BacktestSchedule schedule_of(Context& context, const io::BelievedJobs& store,
                                    const jobs::BacktestPlan& plan) {
   mpi::Communicator& comm = context.comm;
-  const mpi::Share share = mpi::even_share(store.info().jobs, comm.rank(), comm.size());
+  const mpi::Share share = dist::share_of(comm, store.info().jobs);
   std::vector<WindowCount> counts;
   Micros start = 0, end = INT64_MIN;
   store.scan_submit_times(share.begin, share.end, [&](Micros submit) {

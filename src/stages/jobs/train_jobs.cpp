@@ -6,7 +6,7 @@
 #include "io/model/job_model.hpp"
 #include "io/model/model_file.hpp"
 #include "kernels/jobs/backtest_schedule.hpp"
-#include "mpi/partition.hpp"
+#include "mpi/dataflow.hpp"
 #include "mpi/serialize.hpp"
 #include "stages/jobs/evaluate_jobs.hpp"
 #include "stages/jobs/ingest_jobs.hpp"
@@ -70,7 +70,7 @@ trees::Forest grow_share(Context& context, const jobs::TrainingTask& task, std::
                          std::size_t forests) {
   // As it is grown, sent and written.
   constexpr std::uint64_t kBytesPerNode = 48;
-  const mpi::Share share = mpi::even_share(trees, context.comm.rank(), context.comm.size());
+  const mpi::Share share = dist::share_of(context.comm, trees);
   const std::size_t trial = std::min<std::size_t>(share.size(), 1);
   trees::Forest forest = grow_forest(task.set, task.options, {share.begin, trial});
   const std::uint64_t nodes =

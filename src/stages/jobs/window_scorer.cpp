@@ -1,6 +1,6 @@
 #include "stages/jobs/window_scorer.hpp"
 
-#include "mpi/partition.hpp"
+#include "mpi/dataflow.hpp"
 #include "stages/jobs/evaluate_jobs.hpp"
 
 namespace rasmine::stages {
@@ -98,8 +98,7 @@ void WindowScorer::write(io::ColumnWriter& writer, const io::BelievedJobs& store
   const std::uint64_t part_jobs = kTestedJobsInPart * comm_.size();
   std::vector<double> values;
   for (std::uint64_t first = 0; first < jobs; first += part_jobs) {
-    const mpi::Share share =
-        mpi::even_share(std::min(part_jobs, jobs - first), comm_.rank(), comm_.size());
+    const mpi::Share share = dist::share_of(comm_, std::min(part_jobs, jobs - first));
     tested_.read((first + share.begin) * fields_, (first + share.end) * fields_, values);
     for (std::size_t at = kRow; at < values.size(); at += fields_) {
       values[at] = static_cast<double>(store.store_row(static_cast<std::uint64_t>(values[at])));

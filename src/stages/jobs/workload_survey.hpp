@@ -20,12 +20,7 @@ class WorkloadSurvey {
   jobs::WorkloadTables finish();
 
  private:
-  struct ApplicationOrder {
-    using Item = jobs::ApplicationCount;
-    using Key = std::uint64_t;
-    static Key key_of(const Item& item) { return item.key; }
-    static bool is_before(const Item& item, Key key) { return item.key < key; }
-    static bool is_before(Key a, Key b) { return a < b; }
+  struct ApplicationOrder : ByMember<&jobs::ApplicationCount::key> {
     static std::uint64_t memory_of(const Item& item) {
       return sizeof(Item) + item.name_group.size() + item.path_group.size() + item.user.size();
     }

@@ -3,7 +3,7 @@
 #include "kernels/base/hash.hpp"
 #include "kernels/nodes/host_list.hpp"
 #include "kernels/nodes/slurm_messages.hpp"
-#include "mpi/partition.hpp"
+#include "mpi/dataflow.hpp"
 #include "stages/spilling_sorter.hpp"
 
 namespace rasmine::stages {
@@ -15,17 +15,9 @@ struct JobMoment {
   Micros time = 0;
   std::uint64_t node_hash = 0;
   bool is_start = false;
-  RASMINE_FIELDS(job_hash, time, node_hash, is_start)
 };
 
-struct ByJob {
-  using Item = JobMoment;
-  using Key = std::uint64_t;
-
-  static Key key_of(const JobMoment& moment) { return moment.job_hash; }
-  static bool is_before(const JobMoment& moment, Key key) { return moment.job_hash < key; }
-  static bool is_before(Key first, Key second) { return first < second; }
-  static std::uint64_t memory_of(const JobMoment& moment) { return sizeof moment; }
+struct ByJob : ByMember<&JobMoment::job_hash> {
   static void sort_and_merge(std::vector<JobMoment>& moments) {
     std::ranges::sort(moments, {}, [](const JobMoment& moment) {
       return std::tuple(moment.job_hash, moment.time, !moment.is_start);
@@ -40,7 +32,7 @@ class JobAnswerer {
       : context_(context), timeline_(timeline), running_(running), starting_(starting) {}
 
   void read_accounting(const io::JobStore& jobs) {
-    const mpi::Share share = share_of(jobs.info().jobs);
+    const mpi::Share share = dist::share_of(context_.comm, jobs.info().jobs);
     jobs.scan_placements(share.begin, share.end, [&](const io::JobPlacement& job) {
       if (job.start == kNever) return;
       // A job with no end ran at least until the accounting was taken.
@@ -58,23 +50,20 @@ class JobAnswerer {
     if (std::ranges::count(lines, nodes::JobLine::kStart) == 0) return;
     SpillingSorter<ByJob> moments(context_.comm, timeline_.paths().store, context_.memory_bytes / 8,
                                   "jobs");
-    const mpi::Share share = share_of(timeline_.blocks().size());
+    const mpi::Share share = dist::share_of(context_.comm, timeline_.blocks().size());
     for (std::uint64_t index = share.begin; index < share.end; ++index) {
       read_block(timeline_.read_block(index, io::BlockText::kAll), lines, moments);
     }
-    moments.deal();
-    for (std::size_t round = 0; round < moments.rounds(); ++round) {
-      const JobMoment* end = nullptr;
-      const std::vector<JobMoment>& slab = moments.slab(round);
-      for (auto moment = slab.rbegin(); moment != slab.rend(); ++moment) {
+    moments.for_each_group([&](std::span<const JobMoment> of_job) {
+      Micros end = kNever;
+      for (auto moment = of_job.rbegin(); moment != of_job.rend(); ++moment) {
         if (!moment->is_start) {
-          end = &*moment;
-        } else if (end != nullptr && end->job_hash == moment->job_hash) {
-          ran(*running_.find(moment->node_hash), {moment->time, end->time});
+          end = moment->time;
+        } else if (end != kNever) {
+          ran(*running_.find(moment->node_hash), {moment->time, end});
         }
       }
-    }
-    context_.comm.vote();
+    });
   }
 
  private:
@@ -84,10 +73,6 @@ class JobAnswerer {
     QuestionBoard::OfNode* starting = nullptr;
   };
   static constexpr std::size_t kMostKnownHosts = 1 << 18;
-
-  mpi::Share share_of(std::uint64_t count) const {
-    return mpi::even_share(count, context_.comm.rank(), context_.comm.size());
-  }
 
   static void ran(QuestionBoard::OfNode& node, Period time) {
     node.answer(time, [&](Period /*asked*/) { return time.last; });

@@ -4,7 +4,7 @@
 
 #include "kernels/base/hash.hpp"
 #include "kernels/base/text.hpp"
-#include "mpi/partition.hpp"
+#include "mpi/dataflow.hpp"
 #include "stages/nodes/state_entries.hpp"
 
 namespace rasmine::stages {
@@ -116,7 +116,7 @@ void collect_entries(Context& context, const io::Timeline& timeline, ReasonRules
   for (std::size_t i = 0; i < manifest.blocks.size(); ++i) {
     if (manifest.blocks[i].incidents.count > 0) fatal_blocks.push_back(i);
   }
-  const mpi::Share share = mpi::even_share(fatal_blocks.size(), comm.rank(), comm.size());
+  const mpi::Share share = dist::share_of(comm, fatal_blocks.size());
   for (std::uint64_t i = share.begin; i < share.end; ++i) {
     collect_block(timeline, hierarchy, fatal_blocks[i], in_full, take);
   }

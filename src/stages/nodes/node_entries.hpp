@@ -8,6 +8,7 @@
 #include "kernels/nodes/node_record.hpp"
 #include "stages/context.hpp"
 #include "stages/nodes/reason_rules.hpp"
+#include "stages/spilling_sorter.hpp"
 
 namespace rasmine::stages {
 
@@ -42,13 +43,7 @@ struct NodeEntry {
 };
 
 // For SpillingSorter: a node's entries stay together, in the order that find_downtimes needs.
-struct ByNode {
-  using Item = NodeEntry;
-  using Key = std::uint64_t;
-
-  static Key key_of(const NodeEntry& entry) { return entry.node_hash; }
-  static bool is_before(const NodeEntry& entry, Key key) { return entry.node_hash < key; }
-  static bool is_before(Key first, Key second) { return first < second; }
+struct ByNode : ByMember<&NodeEntry::node_hash> {
   static std::uint64_t memory_of(const NodeEntry& entry) {
     return sizeof entry + entry.node.size() + entry.message.size() + entry.reason.size();
   }

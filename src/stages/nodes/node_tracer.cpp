@@ -1,6 +1,7 @@
 #include "stages/nodes/node_tracer.hpp"
 
 #include "kernels/nodes/node_questions.hpp"
+#include "mpi/dataflow.hpp"
 #include "stages/nodes/job_times.hpp"
 #include "stages/nodes/signs_of_life.hpp"
 #include "stages/spilling_sorter.hpp"
@@ -44,15 +45,14 @@ void attach_reasons(NodeTrace& trace, ReasonRules& rules) {
 // Calls visit(trace) for each node of a slab, with all but its downtimes.
 void for_each_node(std::span<const NodeEntry> slab, ReasonRules& rules, const auto& visit) {
   NodeTrace trace;
-  for (std::size_t begin = 0, end = 0; begin < slab.size(); begin = end) {
-    while (end < slab.size() && slab[end].node_hash == slab[begin].node_hash) ++end;
-    trace.entries = each_record_once(slab.subspan(begin, end - begin), trace.counts);
+  dist::for_each_group(slab, &NodeEntry::node_hash, [&](std::span<const NodeEntry> entries) {
+    trace.entries = each_record_once(entries, trace.counts);
     trace.records.clear();
     for (const NodeEntry* entry : trace.entries) trace.records.push_back(entry->record());
     attach_reasons(trace, rules);
     nodes::cancel_false_changes(trace.records);
     visit(trace);
-  }
+  });
 }
 
 // One kind of question, for all nodes of a slab.

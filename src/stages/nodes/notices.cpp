@@ -2,8 +2,8 @@
 
 #include "io/store/manifest_file.hpp"
 #include "kernels/runs/periods.hpp"
+#include "mpi/dataflow.hpp"
 #include "stages/nodes/node_tracer.hpp"
-#include "stages/predict/exchange.hpp"
 
 namespace rasmine::stages {
 
@@ -38,8 +38,8 @@ void find_notices(Context& context, const io::StorePaths& paths, io::Manifest& m
   trace_nodes(context, timeline, rules, {.on_node = on_node, .on_placeless = on_placeless});
 
   manifest.incidents =
-      join_bursts(flattened(comm.gather(join_bursts(std::move(bursts), gap))), gap);
-  manifest.notices = flattened(comm.gather(notices));
+      join_bursts(dist::flattened(comm.gather(join_bursts(std::move(bursts), gap))), gap);
+  manifest.notices = dist::flattened(comm.gather(notices));
   std::ranges::sort(manifest.notices);
   manifest.notices.erase(std::unique(manifest.notices.begin(), manifest.notices.end()),
                          manifest.notices.end());

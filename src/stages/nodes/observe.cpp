@@ -2,7 +2,7 @@
 
 #include "io/store/state_file.hpp"
 #include "kernels/predict/periods.hpp"
-#include "stages/predict/exchange.hpp"
+#include "mpi/dataflow.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -39,10 +39,10 @@ nodes::Observation observe(Context& context, const io::Timeline& timeline) {
       period.last = std::max(period.last, state.end);
     }
   };
-  io::for_each_state(timeline.paths(), manifest,
-                     mpi::even_share(manifest.state_records(), comm.rank(), comm.size()), take);
+  io::for_each_state(timeline.paths(), manifest, dist::share_of(comm, manifest.state_records()),
+                     take);
   period.last = comm.max(period.last);
-  asked = join_periods(concatenate_plain(comm, std::move(asked)));
+  asked = join_periods(dist::concatenate(comm, std::move(asked)));
   if (asked.empty()) return {period, timeline.holes()};
 
   // Slurm also gives the events that were under way when the period began, and no others of then.

@@ -8,7 +8,7 @@
 #include <boost/serialization/set.hpp>
 
 #include "kernels/nodes/node_names.hpp"
-#include "mpi/partition.hpp"
+#include "mpi/dataflow.hpp"
 #include "mpi/serialize.hpp"
 #include "stages/nodes/victims.hpp"
 
@@ -39,7 +39,7 @@ class Grouping {
         zone_(timeline.zone()),
         by_month_(by == "month"),
         by_reason_(by == "reason") {
-    if (!by.empty() && !by_month_ && !by_reason_ && by != "category" && by != "cause") {
+    if (!by.empty() && !by_month_ && !by_reason_ && by != "category") {
       level_ = hierarchy_.level(by);
     }
   }
@@ -160,19 +160,13 @@ class Summariser {
                                                : hierarchy.names()->is_listed(node);
   }
 
-  template <class Row>
-  void scan_share(const io::RowTable<Row>& table, std::uint64_t rows, const auto& visit) const {
-    const mpi::Share share = mpi::even_share(rows, context_.comm.rank(), context_.comm.size());
-    table.scan(share.begin, share.end, visit);
-  }
-
   void count_nodes_of_places() {
     const auto count = [&](std::string_view node) {
       ++tallies_.groups[grouping_.key(0, node, "")].nodes;
     };
     const std::vector<std::string>& listed = timeline_.inventory().nodes;
     if (listed.empty()) {
-      scan_share(tables_.seen_nodes, tables_.seen_nodes.size(), [&](const SeenNode& row) {
+      dist::scan(context_.comm, tables_.seen_nodes, [&](const SeenNode& row) {
         if (is_counted(row.node)) count(row.node);
       });
     } else if (context_.comm.is_root()) {
@@ -197,19 +191,20 @@ class Summariser {
 
   void count_outages() {
     const io::OutageTable& outages = tables_.outages;
-    scan_share(outages, outages.rows_before(asked_.last + 1), [&](const nodes::Outage& outage) {
-      const Micros down = observed_.length_within(outage.down_from, outage.down_until);
-      const bool begins = is_asked(outage.start);
-      if (!begins && down == 0) return;
-      const bool is_counted_node = is_counted(outage.node);
-      tallies_.all.add_hours(outage.kind, down, is_counted_node);
-      if (begins) tallies_.all.count_start(outage);
-      if (!query_.by.empty()) count_in_groups(outage, is_counted_node);
-      if (!outage.is_failure()) return;
-      tallies_.still_down += outage.awaits_return ? 1 : 0;
-      FailedNode& node = tallies_.failed[outage.node];
-      node = {node.began_outage || begins, node.down + down};
-    });
+    dist::scan(context_.comm, outages, outages.rows_before(asked_.last + 1),
+               [&](const nodes::Outage& outage) {
+                 const Micros down = observed_.length_within(outage.down_from, outage.down_until);
+                 const bool begins = is_asked(outage.start);
+                 if (!begins && down == 0) return;
+                 const bool is_counted_node = is_counted(outage.node);
+                 tallies_.all.add_hours(outage.kind, down, is_counted_node);
+                 if (begins) tallies_.all.count_start(outage);
+                 if (!query_.by.empty()) count_in_groups(outage, is_counted_node);
+                 if (!outage.is_failure()) return;
+                 tallies_.still_down += outage.awaits_return ? 1 : 0;
+                 FailedNode& node = tallies_.failed[outage.node];
+                 node = {node.began_outage || begins, node.down + down};
+               });
   }
 
   // A victim knows its outage by node and start, and only the outage has the reason.
@@ -218,7 +213,7 @@ class Summariser {
     std::map<std::pair<Micros, std::string>, GroupKey> groups;
     if (!grouping_.by_reason()) return groups;
     for (const io::VictimTable* table : {&join.victims, &join.by_chance}) {
-      scan_share(*table, table->size(), [&](const nodes::Victim& job) {
+      dist::scan(context_.comm, *table, [&](const nodes::Victim& job) {
         groups[{job.outage_start, job.node}];
       });
     }
@@ -232,7 +227,7 @@ class Summariser {
   void count_victims(const VictimTables& join) {
     const auto by_reason = groups_of_outages(join);
     const auto count_each = [&](const io::VictimTable& table, const auto& count) {
-      scan_share(table, table.size(), [&](const nodes::Victim& job) {
+      dist::scan(context_.comm, table, [&](const nodes::Victim& job) {
         if (!is_asked(job.outage_start)) return;
         count(tallies_.all.jobs, job);
         count(tallies_.causes[job.category], job);
@@ -246,7 +241,7 @@ class Summariser {
     };
     count_each(join.victims, [](auto& tally, const nodes::Victim& job) { tally.count(job); });
     count_each(join.by_chance, [](auto& tally, const nodes::Victim&) { ++tally.chance_strikes; });
-    scan_share(join.stopped, join.stopped.size(),
+    dist::scan(context_.comm, join.stopped,
                [&](const nodes::Victim& job) { tallies_.stopped += is_asked(job.end) ? 1 : 0; });
   }
 

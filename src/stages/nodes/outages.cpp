@@ -7,11 +7,11 @@
 #include "io/jobs/job_store.hpp"
 #include "io/results/result_file.hpp"
 #include "kernels/nodes/mass_failures.hpp"
+#include "mpi/dataflow.hpp"
 #include "stages/nodes/describe_downtime.hpp"
 #include "stages/nodes/observe.hpp"
 #include "stages/nodes/seen_names.hpp"
 #include "stages/nodes/state_entries.hpp"
-#include "stages/predict/exchange.hpp"
 #include "stages/spilling_sorter.hpp"
 
 namespace rasmine::stages {
@@ -126,7 +126,7 @@ void write_outages(Context& context, const io::Timeline& timeline, const io::Job
     categories.merge(theirs);
   facts.first_categories.assign(categories.begin(), categories.end());
   std::vector<Period> mass_failures = nodes::find_mass_failures(
-      flattened(comm.gather(nodes::condense_bursts(std::move(bursts)))), facts.nodes);
+      dist::flattened(comm.gather(nodes::condense_bursts(std::move(bursts)))), facts.nodes);
   comm.broadcast(mass_failures);
 
   const auto file = result.begin(comm, {});

@@ -5,9 +5,8 @@
 #include "io/store/stored_hosts.hpp"
 #include "kernels/base/hash.hpp"
 #include "kernels/nodes/node_names.hpp"
-#include "mpi/partition.hpp"
+#include "mpi/dataflow.hpp"
 #include "mpi/serialize.hpp"
-#include "stages/predict/exchange.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -16,7 +15,7 @@ using NameSet = absl::flat_hash_set<std::string>;
 
 std::span<const BlockEntry> share_of_blocks(const mpi::Communicator& comm,
                                             const io::Manifest& manifest) {
-  const mpi::Share share = mpi::even_share(manifest.blocks.size(), comm.rank(), comm.size());
+  const mpi::Share share = dist::share_of(comm, manifest.blocks.size());
   return std::span(manifest.blocks).subspan(share.begin, share.size());
 }
 
@@ -24,7 +23,7 @@ std::span<const BlockEntry> share_of_blocks(const mpi::Communicator& comm,
 NameSet believable_locations(const mpi::Communicator& comm, const io::Timeline& timeline) {
   NameSet locations;
   const Period period = timeline.period();
-  const mpi::Share share = mpi::even_share(timeline.blocks().size(), comm.rank(), comm.size());
+  const mpi::Share share = dist::share_of(comm, timeline.blocks().size());
   for (std::uint64_t index = share.begin; index < share.end; ++index) {
     const Block block = timeline.read_block(index, io::BlockText::kLocations);
     std::vector<bool> is_seen(block.locations.size());
@@ -40,19 +39,10 @@ NameSet believable_locations(const mpi::Communicator& comm, const io::Timeline& 
 
 // Hosts of one short name go to one rank.
 std::vector<std::string> to_owners(mpi::Communicator& comm, const NameSet& names) {
-  std::vector<std::string> outgoing(comm.size());
-  for (const std::string& name : names) {
-    const std::uint64_t hash = stable_hash(nodes::host_key(nodes::short_name(name).value_or(name)));
-    // No valid UTF-8 holds this byte.
-    outgoing[hash % comm.size()].append(name).push_back('\xff');
-  }
-  std::vector<std::string> owned;
-  for (const std::string& text : comm.exchange(std::move(outgoing))) {
-    for (std::size_t begin = 0, end = 0; begin < text.size(); begin = end + 1) {
-      end = text.find('\xff', begin);
-      owned.push_back(text.substr(begin, end - begin));
-    }
-  }
+  std::vector<std::string> owned =
+      dist::shuffle(comm, std::vector(names.begin(), names.end()), [](const std::string& name) {
+        return stable_hash(nodes::host_key(nodes::short_name(name).value_or(name)));
+      });
   std::ranges::sort(owned);
   owned.erase(std::unique(owned.begin(), owned.end()), owned.end());
   return owned;
@@ -63,7 +53,7 @@ std::vector<std::string> to_owners(mpi::Communicator& comm, const NameSet& names
 void find_host_names(Context& context, const io::StorePaths& paths, io::Manifest& manifest) {
   mpi::Communicator& comm = context.comm;
   const auto from_all_ranks = [&](const std::vector<std::string>& mine) {
-    std::vector<std::string> all = flattened(mpi::all_gather_objects(comm, mine));
+    std::vector<std::string> all = dist::concatenate(comm, mine);
     std::ranges::sort(all);
     return all;
   };

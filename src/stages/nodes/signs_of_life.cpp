@@ -2,7 +2,7 @@
 
 #include "kernels/base/hash.hpp"
 #include "kernels/runs/periods.hpp"
-#include "mpi/partition.hpp"
+#include "mpi/dataflow.hpp"
 
 namespace rasmine::stages {
 
@@ -19,7 +19,7 @@ void find_signs_of_life(const Context& context, const io::Timeline& timeline,
     is_sign.push_back(!type.fatal && type.category != "scheduler");
   }
   const LocationHierarchy& hierarchy = timeline.hierarchy();
-  const mpi::Share share = mpi::even_share(blocks.size(), context.comm.rank(), context.comm.size());
+  const mpi::Share share = dist::share_of(context.comm, blocks.size());
   for (const std::size_t index : std::span(blocks).subspan(share.begin, share.size())) {
     const Block block = timeline.read_block(index, io::BlockText::kLocations);
     std::vector<std::optional<QuestionBoard::OfNode*>> of_location(block.locations.size());

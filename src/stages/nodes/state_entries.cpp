@@ -10,9 +10,9 @@
 #include "kernels/nodes/slurm_messages.hpp"
 #include "kernels/records/time_stamp.hpp"
 #include "kernels/runs/type_key.hpp"
+#include "mpi/dataflow.hpp"
 #include "mpi/serialize.hpp"
 #include "stages/nodes/seen_names.hpp"
-#include "stages/predict/exchange.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -28,7 +28,8 @@ class StateReader {
   void read() {
     std::vector<std::uint64_t> kept(timeline_.types().size());
     const io::Manifest& manifest = timeline_.manifest();
-    io::for_each_state(timeline_.paths(), manifest, share_of(manifest.state_records()),
+    io::for_each_state(timeline_.paths(), manifest,
+                       dist::share_of(context_.comm, manifest.state_records()),
                        [&](const StateRecord& state) {
                          const std::uint32_t type = timeline_.index_of(state.type);
                          ++kept[type];
@@ -40,10 +41,6 @@ class StateReader {
   }
 
  private:
-  mpi::Share share_of(std::uint64_t count) const {
-    return mpi::even_share(count, context_.comm.rank(), context_.comm.size());
-  }
-
   void read_runs_of_older_store(std::span<const std::uint64_t> kept) {
     std::vector<bool> is_wanted(kept.size());
     for (std::size_t index = 0; index < kept.size(); ++index) {
@@ -59,7 +56,7 @@ class StateReader {
       }
     }
     if (std::ranges::count(is_wanted, true) == 0) return;
-    const mpi::Share share = share_of(timeline_.blocks().size());
+    const mpi::Share share = dist::share_of(context_.comm, timeline_.blocks().size());
     for (std::uint64_t index = share.begin; index < share.end; ++index) {
       const Block block = timeline_.read_block(index, io::BlockText::kAll);
       for (const Piece& piece : block.pieces) {
@@ -144,7 +141,7 @@ class StateReader {
     }
     if (!comm.any(!reservations_.empty())) return;
     const std::vector<nodes::Reservation> all =
-        nodes::reservations_in_effect(flattened(mpi::all_gather_objects(comm, reservations_)));
+        nodes::reservations_in_effect(dist::concatenate(comm, reservations_));
     const std::vector<std::string> everywhere =
         std::ranges::count(all, "ALL", &nodes::Reservation::nodes) == 0 ? std::vector<std::string>()
                                                                         : own_share_of_nodes();

@@ -8,10 +8,10 @@
 #include "io/store/manifest_file.hpp"
 #include "io/store/segment_folder.hpp"
 #include "kernels/base/text.hpp"
+#include "mpi/dataflow.hpp"
 #include "mpi/partition.hpp"
 #include "stages/jobs/job_clock.hpp"
 #include "stages/nodes/job_joiner.hpp"
-#include "stages/predict/exchange.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -31,7 +31,7 @@ JoinFacts facts_of(mpi::Communicator& comm, JoinCounts& counts) {
   sum_exposure(comm, counts.exposure);
   JoinFacts facts{comm.sum(counts.jobs_joined), std::nullopt, counts.exposure};
   const std::vector<std::int64_t> hours =
-      concatenate_plain(comm, std::vector(counts.hours.begin(), counts.hours.end()));
+      dist::concatenate(comm, std::vector(counts.hours.begin(), counts.hours.end()));
   const std::set distinct(hours.begin(), hours.end());
   facts.accounted_hours.assign(distinct.begin(), distinct.end());
   if (const auto offset = nodes::find_clock_offset(counts.struck, counts.struck_fails,
@@ -154,8 +154,7 @@ void join_if_possible(Context& context, const std::filesystem::path& store) {
 nodes::Exposure measure_exposure(Context& context, const io::JobStore& jobs,
                                  const nodes::Observation& within) {
   mpi::Communicator& comm = context.comm;
-  const mpi::Share share =
-      mpi::even_share(jobs.rows_before(within.period.last + 1), comm.rank(), comm.size());
+  const mpi::Share share = dist::share_of(comm, jobs.rows_before(within.period.last + 1));
   nodes::Exposure exposure;
   jobs.scan_placements(share.begin, share.end, [&](const io::JobPlacement& job) {
     if (has_run(job)) exposure.add(job.nodes, {job.start, job.end}, within);

@@ -1,7 +1,7 @@
 #include "stages/predict/always_open.hpp"
 
 #include "kernels/predict/scoring/scores.hpp"
-#include "stages/predict/exchange.hpp"
+#include "mpi/dataflow.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -75,17 +75,14 @@ void set_open_always_warnings(SlicedLog& log, const predict::CrossValidation& pl
   const std::uint64_t at_once = log.context().memory_bytes / kRoundDivisor * comm.size();
   const std::uint64_t rounds = walker.pieces() * sizeof(RunStart) / at_once + 1;
   for (std::uint64_t round = 0; round < rounds; ++round) {
-    std::vector<std::vector<RunStart>> outgoing(comm.size());
+    dist::Shuffle<RunStart> by_place(comm);
     walker.walk_share(round * comm.size() + comm.rank(), rounds * comm.size(),
                       [&](const Piece& piece, LocatedBlock& block) {
                         if (!piece.starts_run() || piece.first < plan.tested.first) return;
                         const predict::PlaceId place = block.places(piece).place;
-                        if (place != predict::kMachine)
-                          outgoing[mix_bits(place) % comm.size()].push_back({place, piece.first});
+                        if (place != predict::kMachine) by_place.add(place, {place, piece.first});
                       });
-    for (const std::vector<RunStart>& runs : comm.exchange(std::move(outgoing))) {
-      for (const RunStart run : runs) player.play(run);
-    }
+    for (const RunStart run : std::move(by_place).finish()) player.play(run);
   }
 
   for (auto& [place, raised] : open.raised) {
@@ -93,7 +90,7 @@ void set_open_always_warnings(SlicedLog& log, const predict::CrossValidation& pl
       if (plan.series[series].kind == predict::PredictorKind::kAlways) raised[series] = kLongAgo;
     }
   }
-  for (const auto& [run, series] : flattened(comm.exchange(std::move(player.open_by_rank)))) {
+  for (const auto& [run, series] : dist::flattened(comm.exchange(std::move(player.open_by_rank)))) {
     if (!share.watches(run.place)) continue;
     open.raised.try_emplace(run.place, plan.series.size(), kLongAgo).first->second[series] =
         run.time;

@@ -1,9 +1,9 @@
 #include "stages/predict/first_pass.hpp"
 
+#include "mpi/dataflow.hpp"
+
 #include <algorithm>
 #include <numeric>
-
-#include "stages/predict/exchange.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -39,8 +39,8 @@ class EventSetCollector {
 
   // Both are collective.
   predict::Precursors join_precursors(mpi::Communicator& comm) {
-    const std::vector<Length> lengths = concatenate_plain(comm, std::move(lengths_));
-    std::vector<predict::Precursor> by_rank = concatenate_plain(comm, std::move(precursors_));
+    const std::vector<Length> lengths = dist::concatenate(comm, std::move(lengths_));
+    std::vector<predict::Precursor> by_rank = dist::concatenate(comm, std::move(precursors_));
     const bool in_order = std::ranges::is_sorted(lengths, {}, &Length::failure);
     predict::Precursors joined{std::vector<predict::Precursor>(in_order ? 0 : by_rank.size()),
                                std::vector<std::uint64_t>(lengths.size() + 1)};
@@ -66,7 +66,7 @@ class EventSetCollector {
       for (const auto& [source, record] : clues_[set]) mine.push_back({set, source, record});
     }
     std::vector<predict::ClueRecords> all(clues_.size());
-    for (const Sum& sum : concatenate_plain(comm, std::move(mine)))
+    for (const Sum& sum : dist::concatenate(comm, std::move(mine)))
       all[sum.set][sum.source] += sum.record;
     return all;
   }
@@ -115,7 +115,7 @@ std::vector<predict::SampledPeriod> take_samples(mpi::Communicator& comm,
       outgoing[block % comm.size()].push_back({block, claim});
   }
   std::vector<std::vector<predict::PeriodSampler::Claim>> claims(samplers.size());
-  for (const auto& [block, claim] : flattened(comm.exchange(std::move(outgoing))))
+  for (const auto& [block, claim] : dist::flattened(comm.exchange(std::move(outgoing))))
     claims[block].push_back(claim);
   // Each limit has one judge, so a sum passes on its bits.
   std::vector<std::uint64_t> limits(samplers.size());

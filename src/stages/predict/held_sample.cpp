@@ -1,8 +1,8 @@
 #include "stages/predict/held_sample.hpp"
 
-#include <numeric>
+#include "mpi/dataflow.hpp"
 
-#include "stages/predict/exchange.hpp"
+#include <numeric>
 
 namespace rasmine::stages {
 namespace {
@@ -49,7 +49,8 @@ void even_out(mpi::Communicator& comm, std::vector<SampledPeriod>& sample,
       sightings[to].insert(sightings[to].end(), one.recent.begin(), one.recent.end());
     }
   }
-  const std::vector<predict::RecentType> received = flattened(comm.exchange(std::move(sightings)));
+  const std::vector<predict::RecentType> received =
+      dist::flattened(comm.exchange(std::move(sightings)));
   auto next = received.begin();
   for (const std::vector<SentSnapshot>& of_rank : comm.exchange(std::move(heads))) {
     for (const SentSnapshot& sent : of_rank) {

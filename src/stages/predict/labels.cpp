@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "mpi/partition.hpp"
+#include "mpi/dataflow.hpp"
 #include "stages/nodes/victims.hpp"
-#include "stages/predict/exchange.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -14,8 +13,7 @@ template <class Row>
 void scan_at_scope(const mpi::Communicator& comm, const io::RowTable<Row>& table,
                    const predict::TrainingFacts& facts, const auto& visit) {
   predict::PlaceBook book(facts.hierarchy, facts.settings.scope);
-  const mpi::Share share = mpi::even_share(table.size(), comm.rank(), comm.size());
-  table.scan(share.begin, share.end, [&](const Row& row) {
+  dist::scan(comm, table, [&](const Row& row) {
     const predict::PlaceId place = book.find(row.node).place;
     if (place != predict::kMachine || !facts.settings.scoped()) visit(row, place);
   });
@@ -27,7 +25,7 @@ std::vector<bool> listed_by_any(mpi::Communicator& comm, std::vector<std::uint32
   std::ranges::sort(mine);
   mine.erase(std::unique(mine.begin(), mine.end()), mine.end());
   std::vector<bool> listed(count);
-  for (const std::uint32_t index : concatenate_plain(comm, std::move(mine))) listed[index] = true;
+  for (const std::uint32_t index : dist::concatenate(comm, std::move(mine))) listed[index] = true;
   return listed;
 }
 

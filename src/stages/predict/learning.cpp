@@ -7,8 +7,8 @@
 
 #include "kernels/predict/learning/base_learner.hpp"
 #include "mpi/partition.hpp"
-#include "stages/predict/exchange.hpp"
 #include "stages/predict/first_pass.hpp"
+#include "stages/predict/run_tasks.hpp"
 #include "stages/predict/stacking.hpp"
 
 namespace rasmine::stages {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "mpi/dataflow.hpp"
 #include "stages/predict/always_open.hpp"
-#include "stages/predict/exchange.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -167,7 +167,8 @@ WarningCounts replay(SlicedLog& log, const predict::CrossValidation& plan, Warni
     for (const auto list : {&Headline::lead_times, &Headline::times}) {
       std::vector<std::vector<Micros>> by_leg;
       for (Leg& leg : legs) by_leg.push_back(std::move(leg.counts.headlines[series].*list));
-      all.headlines[series].*list = flattened(comm.gather(flattened(std::move(by_leg))));
+      all.headlines[series].*list =
+          dist::flattened(comm.gather(dist::flattened(std::move(by_leg))));
     }
   }
   return all;

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "kernels/base/text.hpp"
-#include "stages/predict/exchange.hpp"
+#include "mpi/dataflow.hpp"
 #include "stages/predict/labels.hpp"
 
 namespace rasmine::stages {
@@ -50,16 +50,13 @@ std::vector<DayCounts> join_days(const std::vector<DayCounts>& by_rank) {
 // Each place is summed by one rank, so none receives every rank's count of every place.
 std::vector<PlaceRuns> join_places(
     mpi::Communicator& comm, const absl::flat_hash_map<predict::PlaceId, std::uint64_t>& mine) {
-  std::vector<std::vector<PlaceRuns>> outgoing(comm.size());
-  for (const auto& [place, runs] : mine)
-    outgoing[mix_bits(place) % comm.size()].push_back({place, runs});
-  std::map<predict::PlaceId, std::uint64_t> sums;
-  for (const std::vector<PlaceRuns>& of_rank : comm.exchange(std::move(outgoing))) {
-    for (const auto& [place, runs] : of_rank) sums[place] += runs;
-  }
-  std::vector<PlaceRuns> summed;
-  for (const auto& [place, runs] : sums) summed.push_back({place, runs});
-  return concatenate_plain(comm, std::move(summed));
+  std::vector<PlaceRuns> rows;
+  rows.reserve(mine.size());
+  for (const auto& [place, runs] : mine) rows.push_back({place, runs});
+  rows = dist::reduce_by_key(comm, std::move(rows), &PlaceRuns::place,
+                             [](PlaceRuns& sum, PlaceRuns more) { sum.runs += more.runs; });
+  std::ranges::sort(rows, {}, &PlaceRuns::place);
+  return dist::concatenate(comm, std::move(rows));
 }
 
 }  // namespace
@@ -127,7 +124,7 @@ std::vector<DayCounts> SlicedLog::take_census() {
   excluded_failures_ = found.take_within(facts_.maintenance);
   facts_.failures = predict::Failures(std::move(found));
   if (is_labelled_later) take_labels();
-  return join_days(concatenate_plain(comm, std::move(days)));
+  return join_days(dist::concatenate(comm, std::move(days)));
 }
 
 void SlicedLog::take_labels() {

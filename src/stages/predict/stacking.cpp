@@ -4,8 +4,9 @@
 #include <numeric>
 
 #include "kernels/base/huge_pages.hpp"
-#include "stages/predict/exchange.hpp"
+#include "mpi/dataflow.hpp"
 #include "stages/predict/held_sample.hpp"
+#include "stages/predict/run_tasks.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -192,7 +193,7 @@ class StackingRound {
       }
       mine.push_back(choose_style(facts_, task->set, oversampling_, points_, votes));
     }
-    return concatenate_ranks(comm_, std::move(mine));
+    return dist::concatenate(comm_, std::move(mine));
   }
 
   mpi::Communicator& comm_;

@@ -1,7 +1,7 @@
 #include "stages/predict/warning_spool.hpp"
 
 #include "io/results/warning_columns.hpp"
-#include "stages/predict/exchange.hpp"
+#include "mpi/dataflow.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -43,7 +43,7 @@ void WarningSpool::add(const predict::TestedWarning& warning) {
 
 void WarningSpool::write(io::ColumnWriter& writer) {
   files_.close();
-  std::vector<Page> pages = flattened(std::move(legs_));
+  std::vector<Page> pages = dist::flattened(std::move(legs_));
   auto page = pages.begin();
   for (std::size_t batch = 0; batch == 0 || comm_.any(page != pages.end()); ++batch) {
     std::vector<std::string> packed;

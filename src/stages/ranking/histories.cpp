@@ -5,6 +5,7 @@
 
 #include "kernels/base/hash.hpp"
 #include "kernels/ranking/neighbourhood.hpp"
+#include "mpi/dataflow.hpp"
 #include "mpi/partition.hpp"
 
 namespace rasmine::stages {
@@ -165,7 +166,7 @@ Histories::Histories(Context& context, const io::Timeline& timeline, const Outag
 
 void Histories::send_inventory() {
   const std::vector<std::string>& listed = timeline_.inventory().nodes;
-  const mpi::Share share = mpi::even_share(listed.size(), comm_.rank(), comm_.size());
+  const mpi::Share share = dist::share_of(comm_, listed.size());
   for (std::uint64_t row = share.begin; row < share.end; ++row) {
     marks_.send(marks_.address(timeline_.hierarchy().node_of(listed[row])), {});
   }

@@ -1,8 +1,8 @@
 #include "stages/ranking/passes.hpp"
 
 #include "kernels/ranking/current_list.hpp"
+#include "mpi/dataflow.hpp"
 #include "mpi/serialize.hpp"
-#include "stages/predict/exchange.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -15,11 +15,7 @@ constexpr std::size_t kFewestChangesMerged = 1 << 14;
 
 ranking::Neighbourhood share_changes(mpi::Communicator& comm, std::vector<PlaceChange> changes) {
   ranking::merge_changes(changes);
-  std::vector<std::vector<PlaceChange>> outgoing(comm.size());
-  for (const PlaceChange& change : changes) {
-    outgoing[mix_bits(change.place) % comm.size()].push_back(change);
-  }
-  changes = flattened(comm.exchange(std::move(outgoing)));
+  changes = dist::shuffle(comm, std::move(changes), &PlaceChange::place);
   ranking::merge_changes(changes);
   return ranking::Neighbourhood(comm.all_gather(changes));
 }
@@ -121,7 +117,7 @@ std::vector<ranking::HazardModel> learn_hazards(Context& context, Histories& his
       terms.push_back({term, cut});
     }
   }
-  for (const TermAtCut& one : concatenate_plain(comm, std::move(terms))) {
+  for (const TermAtCut& one : dist::concatenate(comm, std::move(terms))) {
     models[one.cut].push_back(one.term);
   }
   return models;
@@ -138,7 +134,7 @@ MadeLists make_lists(Context& context, Histories& histories, const ranking::Mach
     if (outages >= fewest) chronic.push_back({std::string(history.node), outages});
   });
   return {merge_on_root(context.comm, maker.take(), top),
-          flattened(mpi::gather_objects(context.comm, chronic))};
+          dist::flattened(mpi::gather_objects(context.comm, chronic))};
 }
 
 }  // namespace rasmine::stages

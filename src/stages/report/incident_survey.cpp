@@ -8,7 +8,7 @@
 
 #include "kernels/base/hash.hpp"
 #include "kernels/records/location_hierarchy.hpp"
-#include "mpi/partition.hpp"
+#include "mpi/dataflow.hpp"
 #include "mpi/serialize.hpp"
 #include "stages/report/wording.hpp"
 
@@ -161,7 +161,7 @@ std::optional<IncidentSurvey> survey_in_parts(Context& context, const io::Timeli
                                               const TimeBins& bins, std::uint64_t parts) {
   mpi::Communicator& comm = context.comm;
   const LocationHierarchy& hierarchy = timeline.hierarchy();
-  const mpi::Share share = mpi::even_share(timeline.incidents().size(), comm.rank(), comm.size());
+  const mpi::Share share = dist::share_of(comm, timeline.incidents().size());
   const auto incidents = std::span(timeline.incidents()).subspan(share.begin, share.size());
   IncidentSurvey survey;
   for (const LocationLevel& level : hierarchy.levels())

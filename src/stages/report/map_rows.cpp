@@ -6,7 +6,7 @@
 
 #include "kernels/base/hash.hpp"
 #include "kernels/nodes/node_names.hpp"
-#include "mpi/partition.hpp"
+#include "mpi/dataflow.hpp"
 #include "stages/report/over_ranks.hpp"
 
 namespace rasmine::stages::report {
@@ -64,11 +64,11 @@ MapRows::MapRows(Context& context, const io::Timeline& timeline, const OutageTab
   const auto offer = [&](std::string_view node) {
     if (mix_bits(stable_hash(node)) % stride_ == 0) own.emplace(node);
   };
-  const mpi::Share share = mpi::even_share(listed.size(), comm.rank(), comm.size());
+  const mpi::Share share = dist::share_of(comm, listed.size());
   for (std::size_t i = share.begin; i < share.end; ++i) offer(hierarchy_.node_of(listed[i]));
   nodes_ = share.end - share.begin;
   bool omits_any = omits_healthy_;
-  scan_own_share(comm, seen, [&](const SeenNode& row) {
+  dist::scan(comm, seen, [&](const SeenNode& row) {
     if (names != nullptr && names->is_listed(row.node)) return;
     if (!hierarchy_.is_node(row.node)) {
       omits_any = true;
@@ -78,7 +78,7 @@ MapRows::MapRows(Context& context, const io::Timeline& timeline, const OutageTab
     if (!omits_healthy_) offer(row.node);
   });
   if (comm.any(omits_any)) {
-    scan_own_share(comm, tables.outages, [&](const nodes::Outage& outage) { offer(outage.node); });
+    dist::scan(comm, tables.outages, [&](const nodes::Outage& outage) { offer(outage.node); });
   }
   nodes_ = comm.sum(nodes_);
   std::set<std::string> sample;

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "mpi/partition.hpp"
+#include "mpi/dataflow.hpp"
 #include "stages/explain/evidence.hpp"
 #include "stages/report/over_ranks.hpp"
 
@@ -118,7 +118,7 @@ struct CandidateRecord {
 std::vector<std::vector<ShownRecord>> find_nearby_records(Context& context, const LogPage& page,
                                                           std::span<const NodeAtMoment> asked) {
   using explaining::kAround;
-  const mpi::Share share = mpi::even_share(asked.size(), context.comm.rank(), context.comm.size());
+  const mpi::Share share = dist::share_of(context.comm, asked.size());
   const mpi::Share all_blocks{0, page.timeline.blocks().size()};
   const std::uint64_t at_once = context.memory_bytes / kBytesPerQuestion + 1;
   std::vector<std::vector<ShownRecord>> own;
@@ -145,8 +145,7 @@ std::vector<std::vector<ShownRecord>> find_latest_records(Context& context, cons
   };
   const std::size_t older =
       std::ranges::find_if(timeline.blocks(), is_recent) - timeline.blocks().begin();
-  const mpi::Share share =
-      mpi::even_share(timeline.blocks().size() - older, context.comm.rank(), context.comm.size());
+  const mpi::Share share = dist::share_of(context.comm, timeline.blocks().size() - older);
   std::vector<NodeAtMoment> asked;
   for (const std::string& node : nodes) asked.push_back({end, node});
   const auto found =

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "kernels/base/hash.hpp"
+#include "mpi/dataflow.hpp"
 #include "stages/report/over_ranks.hpp"
 
 namespace rasmine::stages::report {
@@ -64,23 +65,15 @@ void offer_worst(NodeMap& map, const NodeCount& count) {
 
 // Collective. Each node's counts are added up on one rank.
 void find_worst(mpi::Communicator& comm, NodeCounts counts, NodeMap& map) {
-  std::vector<std::vector<NodeCount>> by_rank(comm.size());
-  for (auto& [node, count] : counts) {
-    by_rank[mix_bits(stable_hash(node)) % comm.size()].push_back(std::move(count));
+  std::vector<NodeCount> rows;
+  for (auto& [node, count] : std::exchange(counts, {})) rows.push_back(std::move(count));
+  const auto node_of = [](const NodeCount& count) { return stable_hash(count.node); };
+  const auto add = [](NodeCount& sum, const NodeCount& more) {
+    std::ranges::transform(sum.own_outages, more.own_outages, sum.own_outages.begin(), std::plus());
+  };
+  for (const NodeCount& count : dist::reduce_by_key(comm, std::move(rows), node_of, add)) {
+    offer_worst(map, count);
   }
-  counts = {};
-  std::vector<std::string> outgoing;
-  outgoing.reserve(by_rank.size());
-  for (auto& of_rank : by_rank) outgoing.push_back(mpi::to_bytes(std::exchange(of_rank, {})));
-  for (std::string& bytes : comm.exchange(std::move(outgoing))) {
-    for (const NodeCount& more : mpi::from_bytes<std::vector<NodeCount>>(std::move(bytes))) {
-      const auto [known, is_new] = counts.try_emplace(more.node, more);
-      for (std::size_t view = 0; !is_new && view < map.views.size(); ++view) {
-        known->second.own_outages[view] += more.own_outages[view];
-      }
-    }
-  }
-  for (const auto& entry : counts) offer_worst(map, entry.second);
 }
 
 void share_worst(Context& context, NodeMap& map) {
@@ -126,7 +119,7 @@ NodeMap map_nodes(Context& context, const LogPage& page, const OutageTables& tab
   const std::uint64_t passes = most_nodes * kBytesPerMappedNode / context.memory_bytes + 1;
   for (std::uint64_t pass = 0; pass < passes; ++pass) {
     NodeCounts counts;
-    scan_own_share(comm, tables.outages, [&](const nodes::Outage& outage) {
+    dist::scan(comm, tables.outages, [&](const nodes::Outage& outage) {
       if (stable_hash(outage.node) % passes != pass) return;
       const auto [entry, is_new] = counts.try_emplace(outage.node);
       NodeCount& count = entry->second;

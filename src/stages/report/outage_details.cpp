@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "kernels/base/shortlist.hpp"
+#include "mpi/dataflow.hpp"
 #include "stages/report/over_ranks.hpp"
 
 namespace rasmine::stages::report {
@@ -76,7 +77,7 @@ class OutageChooser {
 std::vector<Outage> choose_outages(Context& context, const io::OutageTable& outages,
                                    const NodeMap& map, const std::vector<std::string>& listed) {
   OutageChooser chooser(map, listed);
-  scan_own_share(context.comm, outages, [&](const Outage& outage) {
+  dist::scan(context.comm, outages, [&](const Outage& outage) {
     if (outage.is_failure()) chooser.offer(outage);
   });
   std::vector<Outage> chosen = chooser.take();
@@ -104,7 +105,7 @@ void sum_totals(mpi::Communicator& comm, OutageDetails& details) {
 
 void count_totals(mpi::Communicator& comm, const io::OutageTable& outages,
                   const io::VictimTable* victims, OutageDetails& details) {
-  scan_own_share(comm, outages, [&](const Outage& outage) {
+  dist::scan(comm, outages, [&](const Outage& outage) {
     const auto found = details.nodes.find(outage.node);
     if (found == details.nodes.end() || !outage.is_failure()) return;
     ++(outage.is_own() ? found->second.own_outages : found->second.in_mass_failures);
@@ -123,7 +124,7 @@ void count_totals(mpi::Communicator& comm, const io::OutageTable& outages,
     ++outage->victims;
     outage->node_seconds_lost += std::llround(victim.node_hours * 3600);
   };
-  if (victims != nullptr) scan_own_share(comm, *victims, count_victim);
+  if (victims != nullptr) dist::scan(comm, *victims, count_victim);
   sum_totals(comm, details);
 }
 

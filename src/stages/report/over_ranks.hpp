@@ -3,16 +3,10 @@
 #include <utility>
 #include <vector>
 
-#include "mpi/partition.hpp"
-#include "mpi/serialize.hpp"
+#include "mpi/dataflow.hpp"
 #include "stages/context.hpp"
 
 namespace rasmine::stages::report {
-
-void scan_own_share(mpi::Communicator& comm, const auto& table, const auto& visit) {
-  const mpi::Share share = mpi::even_share(table.size(), comm.rank(), comm.size());
-  table.scan(share.begin, share.end, visit);
-}
 
 // Collective. Gives take(item) on the root all ranks' items in rank order, a few ranks at a time.
 template <class T>
