@@ -159,6 +159,14 @@ def test_the_accounting_tells_when_a_drain_took_effect_and_whom_it_killed(site):
     assert site.export("victims", "job_id") == [("2",)]
 
 
+def test_a_row_that_waited_for_a_jobs_time_limit_did_not_kill_it(site):
+    site.ingest(events(("cn01", "05:00", "09:00", "DRAIN|NHC: no GPU"),
+                       ("cn02", "06:00", "09:00", "DRAIN|NHC: no GPU")))
+    site.add_jobs(job(1, "01:00:00", "05:00:00", "TIMEOUT", nodes="cn01"),
+                  job(2, "01:00:00", "05:58:00", "FAILED", nodes="cn02"))
+    assert site.export("victims", "job_id") == [("2",)]
+
+
 def test_a_kill_makes_no_victim_of_another_clusters_job(site):
     site.ingest(log("10:00 Killing JobId=7 on failed node cn01", f"10:00 {DOWN}"))
     site.add_jobs(job(7, "08:00:00", "19:00:00", "FAILED", nodes="gpu01"))

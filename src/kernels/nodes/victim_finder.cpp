@@ -122,6 +122,7 @@ Strikes VictimFinder::judge(const EndedJob& job) {
     auto entry = std::ranges::partition_point(
         *entries, [&](const Entry& each) { return each.records.first < starts.first; });
     for (; entry != entries->end() && entry->records.first <= starts.last; ++entry) {
+      if (job.was_stopped && spells_[entry->spell].waited_for_jobs) continue;
       strike(*entry, window, strikes);
       if (says_it_killed(spells_[entry->spell], job)) keep_earlier(spells_[entry->spell], kill);
     }

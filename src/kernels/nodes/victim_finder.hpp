@@ -37,8 +37,10 @@ struct Spell {
   DowntimeKind kind = DowntimeKind::kOutage;
   // The job that the scheduler says it killed, if any.
   std::string killed_job;
+  // It is a drain from the event table, whose row may have waited days for the last job's end.
+  bool waited_for_jobs = false;
 
-  RASMINE_FIELDS(first, last, node, outage_start, category, kind, killed_job)
+  RASMINE_FIELDS(first, last, node, outage_start, category, kind, killed_job, waited_for_jobs)
 };
 
 // A job that ended in any state but COMPLETED.
@@ -48,6 +50,8 @@ struct EndedJob {
   Micros start = 0;
   Micros end = 0;
   bool is_node_fail = false;
+  // By its time limit, a user or another job.
+  bool was_stopped = false;
 };
 
 struct Strikes {

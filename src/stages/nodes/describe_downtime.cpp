@@ -94,9 +94,10 @@ std::vector<nodes::Spell> spells_of(const NodeTrace& trace, const nodes::Downtim
         entry.time <= spells.back().last + nodes::kVictimAfter &&
         last <= spells.back().first + nodes::kLongestSpell) {
       spells.back().last = std::max(spells.back().last, last);
+      spells.back().waited_for_jobs = false;
     } else {
       spells.push_back({entry.time, last, outage.node, outage.start, outage.category, outage.kind,
-                        entry.killed_job});
+                        entry.killed_job, entry.is_row && trace.records[i].is_drain()});
     }
   }
   return spells;

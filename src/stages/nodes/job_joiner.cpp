@@ -59,10 +59,12 @@ void JobJoiner::judge(std::span<HeldJob> jobs) {
 }
 
 void JobJoiner::judge(const HeldJob& job, nodes::VictimFinder& finder) {
-  const bool is_node_fail = texts_[job.text + kStateText] == "NODE_FAIL";
+  const std::string_view state = texts_[job.text + kStateText];
+  const bool is_node_fail = state == "NODE_FAIL";
+  const bool was_stopped = state == "TIMEOUT" || state == "CANCELLED" || state == "PREEMPTED";
   const nodes::Strikes strikes =
       finder.judge({texts_[job.text + kIdText], texts_[job.text + kNodeListText], job.start,
-                    job.end, is_node_fail});
+                    job.end, is_node_fail, was_stopped});
   const bool is_in_log = observed_.holds(job.end);
   if (strikes.spell != nullptr) {
     const bool is_failure = strikes.spell->kind == nodes::DowntimeKind::kOutage;
