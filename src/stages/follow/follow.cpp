@@ -136,6 +136,7 @@ class Follower {
                           io::TimeZone(reading.site_zone).label()));
     }
     merger_->use_formats(*formats);
+    forecaster_.use_options(reading);
     formats_ = std::move(formats);
     reading_ = std::move(reading);
   }

@@ -7,6 +7,7 @@
 
 #include "kernels/predict/warning/predictor.hpp"
 #include "stages/follow/live_state.hpp"
+#include "stages/nodes/reason_rules.hpp"
 
 namespace rasmine::stages {
 
@@ -19,6 +20,9 @@ class Forecaster {
   const predict::Model& model() const { return predictor_->model(); }
   // Returns whether the recent past and the open warnings could be kept.
   bool replace_model(predict::Model model);
+
+  // They tell which reservations are for maintenance, and in which zone their times are.
+  void use_options(const io::ReadOptions& reading) { reasons_ = ReasonRules(reading); }
 
   enum class Arrival { kInTime, kLate, kTooLate };
   // A late record counts as of the last one released, and one that is too late is left out.
@@ -43,6 +47,7 @@ class Forecaster {
 
  private:
   void feed(const Record& record, std::string_view type, Signal signal);
+  bool is_notice(const Record& record, bool fatal, Signal signal);
   std::uint32_t id_of(std::string_view type);
   void index_types();
 
@@ -51,6 +56,8 @@ class Forecaster {
   std::unique_ptr<predict::Predictor> predictor_;
   OnlineCompressor compressor_;
   nodes::NoticeFilter notices_;
+  ReasonRules reasons_{io::ReadOptions()};
+  nodes::LiveReservations maintenance_;
   ReorderBuffer held_;
   std::size_t most_held_bytes_ = 128 << 20;
   Micros released_ = kLongAgo;

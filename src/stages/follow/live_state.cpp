@@ -34,7 +34,7 @@ namespace {
 
 constexpr std::string_view kStateKind = "follow";
 // The hundreds are the format of the model that the state holds.
-constexpr std::uint32_t kStateVersion = 100 * io::kRasModelVersion + 2;
+constexpr std::uint32_t kStateVersion = 100 * io::kRasModelVersion + 3;
 
 struct SavedSource {
   std::string path;
@@ -44,7 +44,7 @@ struct SavedSource {
   RASMINE_FIELDS(path, position, head, pending, newest)
 };
 
-// Layout 1 ends before the clocks.
+// Layout 1 ends before the clocks, and layout 2 before the reservations.
 struct SavedState {
   LiveState& state;
   std::uint32_t layout;
@@ -64,6 +64,7 @@ struct SavedState {
           .position.modified;
     }
     archive& forecast.notices& state.beginnings;
+    if (layout > 2) archive& forecast.maintenance;
   }
 };
 

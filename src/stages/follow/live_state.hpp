@@ -9,6 +9,7 @@
 
 #include "io/live/followed_file.hpp"
 #include "kernels/nodes/notice_filter.hpp"
+#include "kernels/nodes/reservations.hpp"
 #include "kernels/records/reorder_buffer.hpp"
 #include "kernels/records/stream_clock.hpp"
 #include "kernels/runs/online_compressor.hpp"
@@ -55,6 +56,7 @@ struct ForecastState {
   ReorderBuffer held;
   Micros released = kLongAgo;
   nodes::NoticeFilter notices;
+  nodes::LiveReservations maintenance;
 };
 
 struct LiveState {

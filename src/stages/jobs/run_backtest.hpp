@@ -19,7 +19,7 @@ struct BacktestFindings {
   std::uint64_t trees_grown = 0;
 };
 
-// Collective, under the store's lock. Writes the tested jobs with the probabilities of the options'
+// Collective. Writes the tested jobs with the probabilities of the options'
 // models, which are the plan's first learners.
 BacktestFindings run_backtest(Context& context, const JobTrace& trace,
                               const EvaluateJobsOptions& options, const jobs::BacktestPlan& plan,

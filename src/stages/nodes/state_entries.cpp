@@ -8,7 +8,6 @@
 #include "kernels/nodes/host_list.hpp"
 #include "kernels/nodes/reservations.hpp"
 #include "kernels/nodes/slurm_messages.hpp"
-#include "kernels/records/time_stamp.hpp"
 #include "kernels/runs/type_key.hpp"
 #include "mpi/dataflow.hpp"
 #include "mpi/serialize.hpp"
@@ -77,7 +76,7 @@ class StateReader {
     if (said.change == Change::kNone && state.signal == Signal::kState) {
       return note_reservation(state, type, piece);
     }
-    if (said.change == Change::kReserved && !said.is_planned && !is_maintenance(said.reason))
+    if (said.change == Change::kReserved && !said.is_planned && !rules_.is_maintenance(said.reason))
       return;
     NodeEntry entry{.time = state.time,
                     .end = state.end,
@@ -109,28 +108,12 @@ class StateReader {
     if (!entry.node.empty()) take_(std::move(entry));
   }
 
-  bool is_maintenance(std::string_view name) {
-    return rules_.classify(name).is_planned ||
-           rules_.classify(fmt::format("reservation {}", name)).is_planned;
-  }
-
-  Micros utc_of(std::string_view local) {
-    const std::optional<TimeStamp> stamp = parse_time_stamp(local);
-    const std::optional<Micros> day = stamp ? stamp->midnight(DateOrder::kUnknown) : std::nullopt;
-    if (!day) return kLongAgo;
-    if (!zone_) zone_ = timeline_.zone();
-    return stamp->utc_offset ? *day + stamp->time - *stamp->utc_offset
-                             : zone_->to_utc(*day + stamp->time);
-  }
-
-  // The log shows no flags, so a reservation is for maintenance if its name says so.
   void note_reservation(const StateRecord& state, std::uint32_t type, const Piece* piece) {
-    const std::optional<nodes::ReservationLine> line = nodes::read_reservation(state.message);
-    if (!line || !is_maintenance(line->name)) return;
+    const std::optional<nodes::Reservation> line =
+        rules_.read_maintenance(state.time, state.message);
+    if (!line) return;
     lacks_reservations_ = lacks_reservations_ || (piece != nullptr && piece->span > kSecond);
-    reservations_.push_back({std::string(line->name), state.time,
-                             std::string(line->nodes == "(null)" ? "" : line->nodes),
-                             utc_of(line->start), utc_of(line->end), type});
+    reservations_.emplace_back(*line).type = type;
   }
 
   void add_reservations() {
@@ -177,7 +160,6 @@ class StateReader {
   ReasonRules& rules_;
   bool in_full_;
   const std::function<void(NodeEntry&&)>& take_;
-  std::optional<io::TimeZone> zone_;
   std::vector<nodes::Reservation> reservations_;
   // An older store kept only the first of several lines that came within minutes.
   bool lacks_reservations_ = false;
@@ -204,7 +186,7 @@ void ask_to_ingest_again(const io::Timeline& timeline, std::string_view what,
                          const std::vector<std::string>& logs) {
   throw TooLittleData(fmt::format(
       "outages need {}, which an earlier release did not keep when it read {}{}. Ingest all logs "
-      "again with 'rasmine ingest LOG... --store {} --force'",
+      "again with 'rasmine ingest LOG... --store {} --force' and the same options",
       what, logs.at(0), logs.size() > 1 ? " and " + counted(logs.size() - 1, "other log") : "",
       timeline.paths().store.string()));
 }

@@ -6,7 +6,7 @@
 
 namespace rasmine::stages {
 
-void note_other_settings(const Context& context, const LockedStore& store,
+void note_other_settings(const Context& context, const LearningStore& store,
                          const predict::Settings& settings, Earlier earlier) {
   if (!context.comm.is_root()) return;
   const predict::ShownSettings now = shown(settings);

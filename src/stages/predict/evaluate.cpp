@@ -6,7 +6,7 @@
 #include "stages/predict/earlier_settings.hpp"
 #include "stages/predict/final_model.hpp"
 #include "stages/predict/learning.hpp"
-#include "stages/predict/locked_store.hpp"
+#include "stages/predict/learning_store.hpp"
 #include "stages/predict/replay.hpp"
 
 namespace rasmine::stages {
@@ -26,16 +26,16 @@ predict::Evaluation test(SlicedLog& log, const predict::CrossValidation& plan,
 predict::Evaluation evaluate(Context& context, const std::filesystem::path& store,
                              const predict::Settings& settings, const EvaluateOptions& options) {
   StageTimer timer(context, "evaluate");
-  const LockedStore locked(context, store, settings.target);
-  if (!options.precedes_mine) note_other_settings(context, locked, settings, Earlier::kMine);
-  const io::ResultFile file = locked.result(kEvaluationResult);
+  const LearningStore opened(context, store, settings.target);
+  if (!options.precedes_mine) note_other_settings(context, opened, settings, Earlier::kMine);
+  const io::ResultFile file = opened.result(kEvaluationResult);
   const io::Json inputs{io::to_json(shown(settings)), options.scheme, options.costs.checkpoint,
                         options.costs.restart};
   if (file.is_current(context.comm, inputs)) {
     return context.comm.is_root() ? file.read<predict::Evaluation>() : predict::Evaluation();
   }
 
-  SlicedLog log(context, locked.timeline(), settings);
+  SlicedLog log(context, opened.timeline(), settings);
   if (!log.facts().has_folds()) {
     throw TooLittleData(fmt::format(
         "too few {} to evaluate: the log has {}, and at least {} are needed, "

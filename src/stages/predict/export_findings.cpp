@@ -6,7 +6,7 @@
 #include "io/results/warning_columns.hpp"
 #include "io/store/timeline.hpp"
 #include "stages/predict/evaluate.hpp"
-#include "stages/predict/locked_store.hpp"
+#include "stages/predict/learning_store.hpp"
 #include "stages/predict/mine.hpp"
 
 namespace rasmine::stages {

@@ -19,7 +19,7 @@ Period trained_period(const predict::TrainingFacts& facts, Micros recent) {
 
 // Gives use(file, findings).
 template <class Use>
-auto use_kept(const LockedStore& store, const predict::Settings& settings, Use use)
+auto use_kept(const LearningStore& store, const predict::Settings& settings, Use use)
     -> std::optional<std::invoke_result_t<Use, const io::ColumnReader&, KeptFindings&>> {
   const io::ResultFile result = store.result(kEvaluationResult);
   try {
@@ -74,18 +74,19 @@ void keep_final_model(io::ColumnWriter& writer, const SlicedLog& log, predict::F
   writer.write_text("final/model", model);
 }
 
-std::optional<Training> kept_training(const LockedStore& store, const predict::Settings& settings) {
+std::optional<Training> kept_training(const LearningStore& store,
+                                      const predict::Settings& settings) {
   return use_kept(store, settings,
                   [](const auto& /*file*/, KeptFindings& kept) { return kept.training; });
 }
 
-std::optional<predict::MinedRules> kept_rules(const LockedStore& store,
+std::optional<predict::MinedRules> kept_rules(const LearningStore& store,
                                               const predict::Settings& settings) {
   return use_kept(store, settings,
                   [](const auto& /*file*/, KeptFindings& kept) { return std::move(kept.rules); });
 }
 
-std::optional<FinalModel> kept_final_model(const LockedStore& store,
+std::optional<FinalModel> kept_final_model(const LearningStore& store,
                                            const predict::Settings& settings) {
   return use_kept(store, settings, [](const io::ColumnReader& file, KeptFindings& kept) {
     const std::string bytes = file.read_text("final/model");

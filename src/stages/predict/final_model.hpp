@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/predict/model.hpp"
-#include "stages/predict/locked_store.hpp"
+#include "stages/predict/learning_store.hpp"
 #include "stages/predict/sliced_log.hpp"
 #include "stages/predict/train.hpp"
 
@@ -25,10 +25,11 @@ void keep_final_model(io::ColumnWriter& writer, const SlicedLog& log, predict::F
 
 // These are for one rank. They give nothing unless the store's evaluation is a sound, forward one,
 // with these settings and by today's method.
-std::optional<Training> kept_training(const LockedStore& store, const predict::Settings& settings);
-std::optional<predict::MinedRules> kept_rules(const LockedStore& store,
+std::optional<Training> kept_training(const LearningStore& store,
+                                      const predict::Settings& settings);
+std::optional<predict::MinedRules> kept_rules(const LearningStore& store,
                                               const predict::Settings& settings);
-std::optional<FinalModel> kept_final_model(const LockedStore& store,
+std::optional<FinalModel> kept_final_model(const LearningStore& store,
                                            const predict::Settings& settings);
 
 }  // namespace rasmine::stages

@@ -3,23 +3,23 @@
 #include "io/results/result_file.hpp"
 #include "stages/predict/final_model.hpp"
 #include "stages/predict/learning.hpp"
-#include "stages/predict/locked_store.hpp"
+#include "stages/predict/learning_store.hpp"
 
 namespace rasmine::stages {
 
 predict::MinedRules mine(Context& context, const std::filesystem::path& store,
                          const predict::Settings& settings) {
   StageTimer timer(context, "mine");
-  const LockedStore locked(context, store, settings.target);
-  const io::ResultFile file = locked.result(kRulesResult);
+  const LearningStore opened(context, store, settings.target);
+  const io::ResultFile file = opened.result(kRulesResult);
   const io::Json inputs = io::to_json(shown(settings));
   if (file.is_current(context.comm, inputs)) {
     return context.comm.is_root() ? file.read<predict::MinedRules>() : predict::MinedRules();
   }
 
-  auto rules = context.comm.is_root() ? kept_rules(locked, settings) : std::nullopt;
+  auto rules = context.comm.is_root() ? kept_rules(opened, settings) : std::nullopt;
   if (!context.comm.any(rules.has_value())) {
-    SlicedLog log(context, locked.timeline(), settings);
+    SlicedLog log(context, opened.timeline(), settings);
     const predict::Fitted fitted =
         learn(log, {final_training_set(log.facts(), 0)}, Learn::kBasePredictors)[0];
     if (context.comm.is_root()) rules = describe_rules(log.facts(), fitted);

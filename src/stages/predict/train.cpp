@@ -8,7 +8,7 @@
 #include "stages/predict/earlier_settings.hpp"
 #include "stages/predict/final_model.hpp"
 #include "stages/predict/learning.hpp"
-#include "stages/predict/locked_store.hpp"
+#include "stages/predict/learning_store.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -19,7 +19,7 @@ using predict::Validation;
 constexpr io::ResultKind kTrainingResult{"model", "train", kLearningMethod};
 
 // Only the root gets the figures.
-std::optional<Validation> validation_of(SlicedLog& log, const LockedStore& store) {
+std::optional<Validation> validation_of(SlicedLog& log, const LearningStore& store) {
   if (!log.facts().has_folds()) return std::nullopt;
   mpi::Communicator& comm = log.context().comm;
   const auto kept = comm.is_root() ? kept_training(store, log.settings()) : std::nullopt;
@@ -46,7 +46,7 @@ PredictorKind choose_predictor(const FinalModel& made, const TrainOptions& optio
   return kind;
 }
 
-FinalModel fit(SlicedLog& log, const LockedStore& store, const TrainOptions& options) {
+FinalModel fit(SlicedLog& log, const LearningStore& store, const TrainOptions& options) {
   const predict::TrainingPeriods set = final_training_set(log.facts(), options.recent);
   if (log.facts().failures.count(set.periods) == 0) {
     throw TooLittleData(fmt::format("too few {} to train: there are none, and at least 1 is needed",
@@ -78,24 +78,24 @@ std::optional<predict::Model> previous_model(const TrainOptions& options) {
 WrittenModel train(Context& context, const std::filesystem::path& store,
                    const predict::Settings& settings, const TrainOptions& options) {
   StageTimer timer(context, "train");
-  const LockedStore locked(context, store, settings.target);
-  const io::Timeline& timeline = locked.timeline();
+  const LearningStore opened(context, store, settings.target);
+  const io::Timeline& timeline = opened.timeline();
   std::optional<predict::Model> previous;
   if (context.comm.is_root()) {
     io::check_model_replaceable(options.model, io::kRasModelKind, timeline.origin(), options.force);
     previous = previous_model(options);
   }
-  note_other_settings(context, locked, settings, Earlier::kEvaluateOrElseMine);
+  note_other_settings(context, opened, settings, Earlier::kEvaluateOrElseMine);
 
-  const io::ResultFile file = locked.result(kTrainingResult);
+  const io::ResultFile file = opened.result(kTrainingResult);
   const io::Json inputs{io::to_json(shown(settings)), io::to_json(options.predictor),
                         options.recent, io::kRasModelVersion};
   if (!file.is_current(context.comm, inputs)) {
     std::optional<FinalModel> made;
-    if (context.comm.is_root() && options.recent == 0) made = kept_final_model(locked, settings);
+    if (context.comm.is_root() && options.recent == 0) made = kept_final_model(opened, settings);
     if (!context.comm.any(made && made->training.incidents > 0)) {
       SlicedLog log(context, timeline, settings);
-      made = fit(log, locked, options);
+      made = fit(log, opened, options);
       timer.add_work(log.pieces_played());
     }
     if (made) {

@@ -15,7 +15,7 @@ namespace rasmine::stages {
 // temporary file in the store. They are kept by leg of the replay, which may play a leg again.
 class WarningSpool {
  public:
-  // Collective, under the store's lock.
+  // Collective.
   WarningSpool(Context& context, const std::filesystem::path& store);
 
   // Forgets what the leg had, and takes the warnings that follow for it.

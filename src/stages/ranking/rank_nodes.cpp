@@ -6,7 +6,7 @@
 #include "kernels/base/text.hpp"
 #include "kernels/ranking/current_list.hpp"
 #include "kernels/ranking/track_record.hpp"
-#include "stages/predict/locked_store.hpp"
+#include "stages/predict/learning_store.hpp"
 #include "stages/ranking/passes.hpp"
 
 namespace rasmine::stages {
@@ -76,8 +76,8 @@ void write_lists(io::ColumnWriter& file, const ranking::Calendar& calendar,
 RepairList rank_nodes(Context& context, const std::filesystem::path& store,
                       const RankOptions& options) {
   mpi::Communicator& comm = context.comm;
-  const LockedStore locked(context, store);
-  const io::Timeline& timeline = locked.timeline();
+  const LearningStore opened(context, store);
+  const io::Timeline& timeline = opened.timeline();
   const OutageTables outages = find_outage_tables(context, timeline);
   const io::TimeZone zone = timeline.zone();
   ranking::Calendar calendar = calendar_for(context, outages.observation.period, options, zone);

@@ -7,7 +7,7 @@
 #include "io/results/warning_columns.hpp"
 #include "kernels/base/text.hpp"
 #include "stages/predict/evaluate.hpp"
-#include "stages/predict/locked_store.hpp"
+#include "stages/predict/learning_store.hpp"
 #include "stages/predict/mine.hpp"
 #include "stages/report/wording.hpp"
 

@@ -1,4 +1,4 @@
-#include "stages/predict/locked_store.hpp"
+#include "stages/predict/learning_store.hpp"
 
 #include "io/store/segment_folder.hpp"
 #include "stages/nodes/victims.hpp"
@@ -12,8 +12,8 @@ io::ResultFile find_learnt_result(const io::Timeline& timeline, const io::Result
   return {store, kind, fingerprint_with_jobs(timeline)};
 }
 
-LockedStore::LockedStore(Context& context, const std::filesystem::path& store,
-                         predict::Target target)
+LearningStore::LearningStore(Context& context, const std::filesystem::path& store,
+                             predict::Target target)
     : timeline_(context.comm, store), fingerprint_(timeline_.fingerprint()) {
   // The jobs can prove a node's return, and so part one outage from the next.
   if (target == predict::Target::kOutage && io::has_job_store(store)) {

@@ -16,11 +16,11 @@ io::ResultFile find_learnt_result(const io::Timeline& timeline, const io::Result
 
 // A store that stays the same while a stage adds its file: the command holds its lock or a
 // snapshot.
-class LockedStore {
+class LearningStore {
  public:
   // Collective. Throws InputError if the store lacks what the target needs.
-  LockedStore(Context& context, const std::filesystem::path& store,
-              predict::Target target = predict::Target::kIncident);
+  LearningStore(Context& context, const std::filesystem::path& store,
+                predict::Target target = predict::Target::kIncident);
 
   const io::Timeline& timeline() const { return timeline_; }
   io::ResultFile result(const io::ResultKind& kind) const {
