@@ -33,7 +33,7 @@ class MadeUpMachine {
     Census census(calendar);
     std::vector<PlaceChange> changes;
     for (History& history : histories) {
-      history.settle(false);
+      history.settle();
       census.add(calendar, history);
       add_outages(calendar, history, changes);
     }
