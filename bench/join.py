@@ -28,12 +28,15 @@ def write_table(harness: Harness, name: str, *words: object) -> Path:
 
 
 def write_fatal_records(harness: Harness) -> Path:
-    """A run of a simulated site has at most two times, its first and its last."""
+    """A run of a simulated site has at most two times. A drain's start kills as they do."""
     path = harness.scratch / "fatal.csv"
     with write_table(harness, "runs.csv", "search", harness.store, "--fatal").open() as runs:
-        rows = sorted({f"{run[column]},{run['location']}\n" for run in csv.DictReader(runs)
-                       for column in ("time", "last_time")})
-    path.write_text("time,location\n" + "".join(rows))
+        rows = {f"{run[column]},{run['location']}\n" for run in csv.DictReader(runs)
+                for column in ("time", "last_time")}
+    with write_table(harness, "outages.csv", "export", harness.store, "outages").open() as outages:
+        rows |= {f"{outage['start']},{outage['node']}\n" for outage in csv.DictReader(outages)
+                 if not outage["reason"].startswith("Kill task failed")}
+    path.write_text("time,location\n" + "".join(sorted(rows)))
     return path
 
 

@@ -248,9 +248,10 @@ def test_run_keeps_a_model_in_a_folder_that_is_no_store(rasmine, history, tmp_pa
     assert model.read_bytes() == history.model.read_bytes()
 
 
-def test_a_state_of_format_101_still_resumes(rasmine, fixtures, tmp_path):
+@pytest.mark.parametrize("release", ["follow-state-v1", "follow-state-v2"])
+def test_a_released_state_still_resumes(rasmine, fixtures, tmp_path, release):
     model, log = (fixtures / "ras-model-v1" / name for name in ("ras.model", "sample.log.xz"))
-    saved = fixtures / "follow-state-v1" / "after-2000-lines.state.xz"
+    saved = fixtures / release / "after-2000-lines.state.xz"
     (tmp_path / "state").write_bytes(lzma.decompress(saved.read_bytes()))
     rest = "".join(lzma.decompress(log.read_bytes()).decode().splitlines(keepends=True)[2000:])
     follow = ["predict", "--follow", "--model", model, "-"]

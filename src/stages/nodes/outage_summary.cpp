@@ -259,7 +259,7 @@ class Summariser {
     Micros all = 0;
     for (const auto& [name, node] : tallies_.failed) all += node.down / kSecond;
     for (const auto& [name, node] : tallies_.failed) {
-      summary.failed_nodes += node.began_outage ? 1 : 0;
+      summary.failed_nodes += node.began_outage && grouping_.hierarchy().is_node(name) ? 1 : 0;
       summary.failed_nodes_outside_inventory +=
           summary.has_inventory && node.began_outage && !is_counted(name) ? 1 : 0;
       if (node.down / kSecond > all / 2 && node.down / kSecond < all) {
