@@ -269,7 +269,9 @@ std::string fetch_recent_runs(const Context& context, const std::string& since) 
   io::File dump = io::File::create(path);
   io::ask_for_jobs(from, from, io::JobSteps::kWithout, dump);
   std::vector<jobs::Job> attempts;
-  report_job_file(context, io::read_job_file(path, {.timezone = "local"}, [&](jobs::Job&& job) {
+  io::JobReadOptions options;
+  options.timezone = "local";
+  report_job_file(context, io::read_job_file(path, options, [&](jobs::Job&& job) {
                     attempts.push_back(std::move(job));
                   }));
   jobs::merge_attempts(attempts);
