@@ -161,7 +161,8 @@ void print_headline(const stages::OutageSummary& all) {
   add_apart("planned downtime", all.planned, all.planned_hours);
   add_apart("in excluded periods", all.excluded, all.excluded_hours);
   if (all.victims && !all.knows_victims()) {
-    table.add_row({"jobs killed", "not known, since the store has no jobs of this period"});
+    table.add_row(
+        {"jobs killed", "not known, since the store lacks this period's jobs or their nodes"});
   } else if (all.victims) {
     table.add_row({"jobs killed",
                    fmt::format("{} (about {} of them may be coincidence)",

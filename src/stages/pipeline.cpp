@@ -16,18 +16,33 @@ namespace {
 // Where there is no store yet, any model is of other data.
 void check_outputs(const RunOptions& options) {
   const std::filesystem::path store = options.store;
-  if (options.logs ? options.logs->ingest.force : options.jobs->ingest.force) return;
-  if (options.logs) {
+  const bool force = options.logs ? options.logs->ingest.force : options.jobs->ingest.force;
+  const auto check = [&](const std::filesystem::path& model, std::string_view kind,
+                         const auto& origin_of_store) {
     std::optional<std::uint64_t> origin;
-    if (io::has_log_store(store)) origin = io::read_store_manifest(store).origin;
-    io::check_model_replaceable(options.logs->train.model, io::kRasModelKind, origin, false);
+    try {
+      origin = origin_of_store();
+    } catch (const InputError&) {
+      // --force may mend the store, and training then checks the model.
+      if (force) return;
+      throw;
+    }
+    io::check_model_replaceable(model, kind, origin, false);
+  };
+  if (options.logs) {
+    check(options.logs->train.model, io::kRasModelKind, [&] {
+      return io::has_log_store(store) ? std::optional(io::read_store_manifest(store).origin)
+                                      : std::nullopt;
+    });
   }
   if (options.jobs) {
-    std::optional<std::uint64_t> origin;
-    if (io::has_job_store(store)) origin = io::JobStore(store).info().origin;
-    io::check_model_replaceable(options.jobs->train.model_file, io::kJobModelKind, origin, false);
+    check(options.jobs->train.model_file, io::kJobModelKind, [&] {
+      return io::has_job_store(store) ? std::optional(io::JobStore(store).info().origin)
+                                      : std::nullopt;
+    });
   }
-  io::require_replaceable(store / "report.html", io::kReportMark, "report; move it away");
+  if (!force)
+    io::require_replaceable(store / "report.html", io::kReportMark, "report; move it away");
 }
 
 }  // namespace
@@ -38,7 +53,6 @@ RunOptions prepare_run(Context& context, RunOptions options) {
     logs->ingest.store = store;
     logs->evaluate.precedes_mine = true;
     if (logs->train.model.empty()) logs->train.model = store / "ras.model";
-    logs->train.force = logs->ingest.force;
   }
   if (options.jobs && options.jobs->ingest.inputs.empty()) options.jobs.reset();
   const bool needs_jobs =
@@ -62,7 +76,7 @@ RunOptions prepare_run(Context& context, RunOptions options) {
                    jobs::Method::kHistory,
                    jobs->evaluate.learning,
                    std::nullopt,
-                   jobs->ingest.force,
+                   false,
                    true};
   }
   if (context.comm.is_root()) {

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import shutil
 import tarfile
 from datetime import datetime, timedelta
@@ -234,6 +235,31 @@ def test_nodes_that_are_held_out_stay_down_and_a_missing_month_is_not_known(rasm
     assert "jobs_killed" not in metrics.read_text()
     assert "gap in the log" in rasmine("explain", site.store, "--job", 2).stdout
     assert "not observed" in rasmine("outages", site.store, "--by", "month").stdout
+
+
+def test_victims_are_not_known_where_node_lists_were_cut_short(site):
+    site.ingest(log(f"10:00 {DOWN}"))
+    site.add_jobs(job(1, "08:00:00", "10:00:00"), job(2, "08:00:00", "10:00:00", nodes="cn[01,03,+"))
+    assert site.outages()["victims"] is None
+
+
+def test_availability_is_not_known_of_an_inventory_with_other_names(site):
+    site.ingest(log(f"10:00 {DOWN}"), "--nodes", site.file("slurm.conf", "NodeName=node[01-10]\n"))
+    assert site.outages()["availability"] is None
+
+
+def test_failures_that_name_no_node_are_not_called_no_outages(rasmine, site):
+    site.ingest({"faults.csv": "time,severity,message\n2025-03-01T10:00:00,FATAL,x\n"})
+    assert "no record names a node" in rasmine.error("outages", site.store)
+
+
+def test_a_copied_log_is_not_dated_a_year_from_the_others(rasmine, site):
+    copy = site.file("messages", "Mar  1 09:55:00 cn01 kernel: Kernel panic - not syncing\n")
+    os.utime(copy, (1790000000, 1790000000))
+    command = ["ingest", copy, site.file("log", log(f"10:00 {DOWN}")["slurmctld.log"]), "--store", site.store]
+    assert "starts in 2026, but the other logs fit 2025" in rasmine.error(*command)
+    rasmine(*command, "--year", 2025)
+    assert site.outages()["outages"] == 1
 
 
 def test_quiet_weeks_in_a_table_of_faults_are_no_gaps(rasmine, site):

@@ -145,12 +145,13 @@ def test_force_keeps_a_store_of_a_newer_release(rasmine, logs, store, dump):
 
 
 @pytest.mark.parametrize("model", ["ras-model-v1/ras.model", "jobs-v1/jobs.model"])
-def test_run_keeps_another_stores_model(rasmine, logs, store, dump, fixtures, tmp_path, model):
+@pytest.mark.parametrize("how", ["--append", "--force"])
+def test_run_keeps_another_stores_model(rasmine, logs, store, dump, fixtures, tmp_path, model, how):
     shutil.copy(fixtures / model, store)
     before = files_of(store)
     later = write(tmp_path / "new", [line(22 * DAY)])
-    assert "a model of other data" in rasmine.error("run", later, "--jobs", dump(JOBS), "-o", store,
-                                                    "--append")
+    assert "a model of other data" in rasmine.error("run", *logs, later, "--jobs", dump(JOBS),
+                                                    "-o", store, how)
     assert files_of(store) == before
 
 

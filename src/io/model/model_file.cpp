@@ -41,7 +41,7 @@ void check_model_replaceable(const std::filesystem::path& path, std::string_view
   const std::string head = read_head(path);
   const std::optional<ModelFile> old = parse_header(head);
   if (head.empty() || (old && old->kind == kind && old->origin == origin)) return;
-  throw InputError(fmt::format("{} holds {}; move it away. Only --force would replace it",
+  throw InputError(fmt::format("{} holds {}; move it away. Only train's --force would replace it",
                                path.string(), old ? "a model of other data" : "no rasmine model"));
 }
 

@@ -106,6 +106,10 @@ class Follower {
     const std::string path = fmt::format("{}.{:08x}.state", options_.model, hash >> 32);
     if (can_hold_state(path)) {
       state_file_.emplace(path);
+    } else if (!live_.on_warning.empty()) {
+      throw InputError(
+          "the model's folder cannot be written, so a restart would run --on-warning again for old "
+          "warnings; give --state FILE or --no-state");
     } else {
       notify_(
           "the model's folder cannot be written, so a restart will repeat warnings; give --state "

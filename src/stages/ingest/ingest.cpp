@@ -17,6 +17,7 @@
 #include "kernels/base/hash.hpp"
 #include "stages/ingest/compress.hpp"
 #include "stages/ingest/coverage.hpp"
+#include "stages/ingest/guessed_year.hpp"
 #include "stages/ingest/kept_history.hpp"
 #include "stages/ingest/log_zone.hpp"
 #include "stages/ingest/rejections.hpp"
@@ -239,11 +240,12 @@ bool ingest_in_zone(Context& context, const IngestOptions& options, const GivenF
   } else if (!options.is_temporary) {
     context.notice("the logs hold no records that the store lacks");
   }
-  if (options.force) {
-    if (const auto loss = find_lost_history(context, paths, how, start)) {
-      abandon(paths, start, is_new);
-      throw InputError(*loss);
-    }
+  std::optional<std::string> refusal;
+  if (options.force) refusal = find_lost_history(context, paths, how, start);
+  if (!refusal && comm.is_root() && !options.reading.year) refusal = doubt_guessed_year(start);
+  if (refusal) {
+    abandon(paths, start, is_new);
+    throw InputError(*refusal);
   }
   if (inventory) manifest.inventory = *inventory;
   if (has_changed && !manifest.blocks.empty()) {

@@ -20,12 +20,16 @@ JobJoiner::JobJoiner(const io::Timeline& timeline, const OutageTables& outages,
       budget_(memory_bytes / 4) {}
 
 void JobJoiner::add(const io::JobPlacement& job) {
+  if (job.start != kNever && job.end != kNever && observed_.holds(job.end)) {
+    AccountedHour& hour = counts_.hours[floor_divide(job.end, kHour)];
+    hour.number = floor_divide(job.end, kHour);
+    const std::int64_t nodes = std::max<std::int64_t>(job.nodes, 1);
+    if (!job.node_list.empty()) hour.named_nodes += nodes;
+    if (job.node_list.empty() && job.end > job.start) hour.unnamed_nodes += nodes;
+  }
   if (!has_run(job)) return;
   counts_.exposure.add(job.nodes, {job.start, job.end}, observed_);
-  if (observed_.holds(job.end)) {
-    ++counts_.jobs_joined;
-    counts_.hours.insert(floor_divide(job.end, kHour));
-  }
+  counts_.jobs_joined += observed_.holds(job.end) ? 1 : 0;
   if (job.state == "COMPLETED" || jobs::is_active_state(job.state)) return;
   held_.push_back({job.row, job.start, job.end, job.nodes, job.gpus, texts_.size()});
   for (const std::string_view text : {job.id, job.node_list, job.state, job.user, job.account}) {

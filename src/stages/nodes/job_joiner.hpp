@@ -1,12 +1,12 @@
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
+#include <absl/container/flat_hash_map.h>
 
 #include <vector>
 
 #include "io/jobs/job_store.hpp"
 #include "kernels/nodes/job_sizes.hpp"
-#include "stages/nodes/outages.hpp"
+#include "stages/nodes/victims.hpp"
 
 namespace rasmine::stages {
 
@@ -24,7 +24,7 @@ struct JoinCounts {
   nodes::ShiftCounts struck{};
   nodes::ShiftCounts struck_fails{};
   nodes::Exposure exposure;
-  absl::flat_hash_set<std::int64_t> hours;
+  absl::flat_hash_map<std::int64_t, AccountedHour> hours;
 };
 
 // Judges one rank's jobs. It holds those that did not complete until they fill a quarter of the

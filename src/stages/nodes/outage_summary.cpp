@@ -121,6 +121,11 @@ class Summariser {
   }
 
   OutageSummary summarise() {
+    if (tables_.facts.nodes == 0 && query_.gives_notices) {
+      throw TooLittleData(
+          "outages are not known, since no record names a node. Read the logs again with --force, "
+          "and --host-from-path or --column location=NAME");
+    }
     StageTimer timer(context_, "availability");
     if (grouping_.by_level()) count_nodes_of_places();
     count_outages();
@@ -146,6 +151,10 @@ class Summariser {
     describe_failed_nodes(summary);
     if (!query_.by.empty()) describe_groups(summary);
     if (join_) summary.jobs = describe_jobs(*join_);
+    if (summary.jobs && !summary.knows_victims()) {
+      summary.jobs->by_cause.clear();
+      summary.jobs->by_size.clear();
+    }
     if (query_.gives_notices) give_notices(join_, summary);
     return summary;
   }
@@ -247,10 +256,10 @@ class Summariser {
 
   nodes::OutageFigures figures_of(const nodes::OutageTally& tally, Period period) const {
     nodes::OutageFigures figures = tally.figures(
-        observed_.length_within(period.first, period.last + 1), tables_.facts.tells_lengths);
+        observed_.length_within(period.first, period.last + 1), tables_.facts.tells_availability);
     if (join_) {
       static_cast<nodes::VictimFigures&>(figures) =
-          tally.jobs.figures(tally.jobs.victims > 0 || join_->facts.has_jobs_in(period));
+          tally.jobs.figures(join_->facts.tells_victims_of(period, tally.jobs.victims > 0));
     }
     return figures;
   }
@@ -326,6 +335,11 @@ class Summariser {
     if (!join && io::has_job_store(store)) context_.notice(obstacle_to_join(store).value_or(""));
     if (join && join->facts.jobs_joined == 0) {
       context_.notice("no job with nodes ended within the log's period");
+    }
+    if (join && join->facts.jobs_joined > 0 && !join->facts.tells_victims_of(asked_, true)) {
+      context_.notice(
+          "the jobs killed are not known, since many jobs lack their nodes. Ingest them again from "
+          "'sacct -P' with NodeList, and --append");
     }
     if (summary.failed_nodes_outside_inventory > 0) {
       context_.notice(

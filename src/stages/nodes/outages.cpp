@@ -121,7 +121,13 @@ void write_outages(Context& context, const io::Timeline& timeline, const io::Job
   for (const Period gap : observation.gaps)
     facts.edges.insert(facts.edges.end(), {gap.first, gap.last});
   facts.edges.push_back(observation.period.last);
-  facts.tells_lengths = comm.any(has_lengths) || !comm.any(!bursts.empty());
+  const auto is_listed = [&](const SeenNode& row) {
+    return timeline.hierarchy().names()->is_listed(row.node);
+  };
+  const bool fits_inventory =
+      comm.any(timeline.inventory().nodes.empty() || std::ranges::any_of(seen, is_listed));
+  facts.tells_availability =
+      (comm.any(has_lengths) && fits_inventory) || !comm.any(!bursts.empty());
   for (std::set<std::string>& theirs : mpi::gather_objects(comm, categories))
     categories.merge(theirs);
   facts.first_categories.assign(categories.begin(), categories.end());

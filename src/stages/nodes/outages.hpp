@@ -31,13 +31,13 @@ struct OutageFacts {
   std::vector<Micros> edges;
   // Those of the inventory, or else those seen.
   std::uint64_t nodes = 0;
-  // False if there are outages, and none has a length.
-  bool tells_lengths = false;
+  // False if there are outages, and none has a length or the inventory has no node of the log.
+  bool tells_availability = false;
   // Sorted.
   std::vector<std::string> first_categories{};
 
   nodes::Observation observation() const;
-  RASMINE_FIELDS(edges, nodes, tells_lengths, first_categories)
+  RASMINE_FIELDS(edges, nodes, tells_availability, first_categories)
 };
 
 struct OutageTables {

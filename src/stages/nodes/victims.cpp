@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <set>
-
 #include "io/results/result_file.hpp"
 #include "io/store/manifest_file.hpp"
 #include "io/store/segment_folder.hpp"
@@ -30,10 +28,15 @@ JoinFacts facts_of(mpi::Communicator& comm, JoinCounts& counts) {
   comm.sum_each(counts.struck_fails);
   sum_exposure(comm, counts.exposure);
   JoinFacts facts{comm.sum(counts.jobs_joined), std::nullopt, counts.exposure};
-  const std::vector<std::int64_t> hours =
-      dist::concatenate(comm, std::vector(counts.hours.begin(), counts.hours.end()));
-  const std::set distinct(hours.begin(), hours.end());
-  facts.accounted_hours.assign(distinct.begin(), distinct.end());
+  std::vector<AccountedHour> hours;
+  for (const auto& entry : counts.hours) hours.push_back(entry.second);
+  hours = dist::reduce_by_key(comm, std::move(hours), &AccountedHour::number,
+                              [](AccountedHour& sum, const AccountedHour& more) {
+                                sum.named_nodes += more.named_nodes;
+                                sum.unnamed_nodes += more.unnamed_nodes;
+                              });
+  facts.accounted_hours = dist::concatenate(comm, std::move(hours));
+  std::ranges::sort(facts.accounted_hours, {}, &AccountedHour::number);
   if (const auto offset = nodes::find_clock_offset(counts.struck, counts.struck_fails,
                                                    comm.sum(counts.node_fails))) {
     facts.clock_offset_hours = in_seconds(offset->lead) / 3600;
@@ -114,9 +117,15 @@ constexpr std::string_view kClockRemedy =
 
 }  // namespace
 
-bool JoinFacts::has_jobs_in(Period period) const {
-  const auto hour = std::ranges::lower_bound(accounted_hours, floor_divide(period.first, kHour));
-  return hour != accounted_hours.end() && *hour * kHour <= period.last;
+bool JoinFacts::tells_victims_of(Period period, bool has_victims) const {
+  AccountedHour sum;
+  auto hour = std::ranges::lower_bound(accounted_hours, floor_divide(period.first, kHour), {},
+                                       &AccountedHour::number);
+  for (; hour != accounted_hours.end() && hour->number * kHour <= period.last; ++hour) {
+    sum.named_nodes += hour->named_nodes;
+    sum.unnamed_nodes += hour->unnamed_nodes;
+  }
+  return (sum.named_nodes > 0 || has_victims) && 100 * sum.unnamed_nodes <= sum.named_nodes;
 }
 
 std::optional<std::string> obstacle_to_join(const std::filesystem::path& store) {

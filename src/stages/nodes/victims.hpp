@@ -18,6 +18,15 @@ using VictimTable = RowTable<nodes::Victim>;
 
 namespace rasmine::stages {
 
+// The nodes of the jobs that ended in one hour, which is counted from the epoch.
+struct AccountedHour {
+  std::int64_t number = 0;
+  std::int64_t named_nodes = 0;
+  // Of the jobs that ran, but whose node lists are missing or cut short.
+  std::int64_t unnamed_nodes = 0;
+  RASMINE_FIELDS(number, named_nodes, unnamed_nodes)
+};
+
 // What holds for the whole join.
 struct JoinFacts {
   // Those with nodes that ended within the log's period.
@@ -25,12 +34,14 @@ struct JoinFacts {
   // How far the jobs' clock seems to be ahead of the log's, if by an hour or more.
   std::optional<double> clock_offset_hours;
   nodes::Exposure exposure;
-  // The hours, counted from the epoch, in which any of those jobs ended. Sorted.
-  std::vector<std::int64_t> accounted_hours{};
+  // Those in which any job ended, in order.
+  std::vector<AccountedHour> accounted_hours{};
   // That offset is beyond doubt, so the victims are wrong.
   bool is_clock_off = false;
 
-  bool has_jobs_in(Period period) const;
+  // Whether the period has jobs, and names all but a hundredth of their nodes. The victims of its
+  // outages may end after it.
+  bool tells_victims_of(Period period, bool has_victims) const;
   RASMINE_FIELDS(jobs_joined, clock_offset_hours, exposure, accounted_hours, is_clock_off)
 };
 

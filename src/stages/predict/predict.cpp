@@ -38,8 +38,13 @@ class PredictionRelay {
     for (const EventType& type : timeline.types()) ids_.push_back(predictor_->type_id(type));
     model_.vocabulary = predictor_->model().vocabulary;
     if (!ids_.empty() && std::ranges::min(ids_) >= known) {
-      context.notice(
-          "the model knows none of the event types in this log: is it of another machine?");
+      constexpr std::string_view kDoubt = "the model knows none of the event types in this log";
+      // A short log may just be quiet.
+      if (timeline.manifest().line_counts().records >= 1000) {
+        throw InputError(
+            fmt::format("{}; use a model that was trained on this machine's logs", kDoubt));
+      }
+      context.notice(fmt::format("{}: is it of another machine?", kDoubt));
     }
     std::uint64_t pieces = 0;
     for (const io::BlockInfo& block : timeline.blocks()) pieces += block.pieces;
