@@ -36,6 +36,28 @@ def test_released_results_export_and_report_whole(rasmine, released):
     assert figures == before["ras"]
 
 
+def test_a_released_job_evaluation_opens_in_a_store_with_a_zone(rasmine, fixtures, tmp_path):
+    """The second release made the fixture, and counted its weekdays and hours in UTC:
+        simulate jobs -o jobs.sacct --jobs 150 --days 35
+        jobs ingest jobs.sacct --store store --timezone America/Chicago
+        jobs evaluate store --trees 2
+        export store job-predictions > job-predictions.csv
+    """
+    def zone_of_hours():
+        rasmine("report", store)
+        data = re.search(r'id="data">(.*?)</script>', (store / "report.html").read_text(), re.S)
+        return json.loads(data[1])["jobs"]["workload"]["timezone"]
+
+    with tarfile.open(fixtures / "zoned-job-results-2.tar.xz") as archive:
+        archive.extractall(tmp_path)
+    store = tmp_path / "store"
+    exported = rasmine("export", store, "job-predictions").stdout
+    assert exported == (tmp_path / "job-predictions.csv").read_text()
+    assert zone_of_hours() == "UTC"
+    rasmine("jobs", "evaluate", store, "--trees", 2)
+    assert zone_of_hours() == "America/Chicago"
+
+
 @pytest.mark.parametrize("name", RESULTS)
 def test_a_stage_computes_a_released_result_anew_once(rasmine, released, name):
     file = released / "store" / RESULTS[name]

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "io/store/site_zone.hpp"
-#include "kernels/base/hash.hpp"
 #include "kernels/jobs/limit_features.hpp"
 #include "stages/jobs/ingest_jobs.hpp"
 #include "stages/jobs/model_gain.hpp"
@@ -139,10 +138,7 @@ JobEvaluation evaluation_of(const EvaluateJobsOptions& options, const io::JobSto
 
 io::ResultFile job_evaluation_file(const std::filesystem::path& store, const io::JobStoreInfo& info,
                                    jobs::Target target) {
-  const std::uint64_t trace = trace_fingerprint(store, info);
-  const io::TimeZone zone = io::site_zone(store);
-  return {store, kJobEvaluations[static_cast<std::size_t>(target)],
-          zone.is_utc() ? trace : stable_hash(zone.name(), trace)};
+  return {store, kJobEvaluations[static_cast<std::size_t>(target)], trace_fingerprint(store, info)};
 }
 
 std::string tested_jobs_column(std::size_t part, std::string_view name) {
@@ -170,7 +166,11 @@ JobEvaluation evaluate_jobs(Context& context, const EvaluateJobsOptions& options
   require_cases(store.info(), options.learning.settings.target);
   const io::ResultFile file =
       job_evaluation_file(options.store, store.info(), options.learning.settings.target);
-  const io::Json settings = io::to_json(settings_of(options));
+  io::Json settings = io::to_json(settings_of(options));
+  // The zone counts as an option and not as input, so a result in another zone still opens.
+  if (const io::TimeZone zone = io::site_zone(options.store); !zone.is_utc()) {
+    settings["timezone"] = zone.name();
+  }
   if (file.is_current(comm, settings)) {
     JobEvaluation stored = comm.is_root() ? file.read<JobEvaluation>() : JobEvaluation();
     if (!stored.not_evaluated) {

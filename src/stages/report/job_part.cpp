@@ -89,6 +89,8 @@ Json evaluation_figures(const JobEvaluation& evaluation, PageNames& names) {
   hide("name_group", "application");
   hide("path_group", "directory");
   hide("user", "user");
+  // An evaluation may be older than the store's zone.
+  figures["workload"]["timezone"] = DisplayZone(evaluation.workload.timezone.value_or("")).name();
   name_column(figures["workload"]["weekday"], "weekday", Phrase::own);
   name_column(figures["ablation"], "features", Phrase::own);
   name_column(figures["importance"], "feature", Phrase::own);
@@ -129,10 +131,18 @@ double tested_failure_rate(const JobEvaluation& evaluation) {
   return static_cast<double>(evaluation.tested_failed) / evaluation.tested_jobs;
 }
 
+// Whether so many claims were right more often than `rate`, by more than chance. It has a
+// continuity correction, since the claims may be few.
+bool is_surely_above(double rate, double precision, std::uint64_t claims) {
+  const auto number = static_cast<double>(claims);
+  return (precision - rate) * number - 0.5 > 1.96 * std::sqrt(number * rate * (1 - rate));
+}
+
 // Whether being right so often is well above the risk of any job.
-bool is_informative(const JobEvaluation& evaluation, double precision) {
+bool is_informative(const JobEvaluation& evaluation, double precision, std::uint64_t claims) {
   const double usual = tested_failure_rate(evaluation);
-  return precision >= std::min(1.5 * usual, (1 + usual) / 2);
+  return precision >= std::min(1.5 * usual, (1 + usual) / 2) &&
+         is_surely_above(usual, precision, claims);
 }
 
 // Users see the advice at sbatch and not the model's flags, so the advice is what is judged.
@@ -146,13 +156,11 @@ io::Answer worth_it(const JobEvaluation& evaluation) {
             say("No advice was sure enough to be shown at any of {}.",
                 say_count(advice.submissions, "submission"))};
   }
-  // More were right than wrong, by more than tosses of a coin would give.
-  const double spread = 0.5 / std::sqrt(static_cast<double>(advice.messages));
-  const bool is_mostly_right = advice.precision - 1.96 * spread > 0.5;
+  const bool is_mostly_right = is_surely_above(0.5, advice.precision, advice.messages);
   return {kWorthIt,
-          !is_informative(evaluation, advice.precision) ? "No"
-          : is_mostly_right                             ? Phrase("Yes, as advice to users")
-                                                        : "Only as a hint",
+          !is_informative(evaluation, advice.precision, advice.messages) ? "No"
+          : is_mostly_right ? Phrase("Yes, as advice to users")
+                            : "Only as a hint",
           say("The advice at sbatch was right in {} of {}, while {} of all tested jobs failed. It "
               "warned of {} of the wasted node-hours.",
               percent(advice.precision), say_count(advice.messages, "message"),
@@ -174,7 +182,7 @@ void judge(const JobEvaluation& evaluation, io::Verdict& verdict, Json& figures)
   const jobs::MethodScores& model = evaluation.models.at(name_of(featured));
   figures["featured"] = name_of(featured);
   verdict.headline +=
-      is_informative(evaluation, model.precision)
+      is_informative(evaluation, model.precision, model.tp + model.fp)
           ? say(", and {} of those can be flagged at submission", percent(model.sensitivity))
           : ", and little at submission tells which";
   verdict.answers.push_back(how_well(evaluation, featured));

@@ -47,7 +47,7 @@ function workloadSection(jobs) {
   const { workload } = jobs;
   const title = "Which jobs fail";
   if (!workload?.jobs) return section(title, "", stateFigure(jobs));
-  const clock = `By the time of submission, in ${SITE_ZONE}.`;
+  const clock = `By the time of submission, in ${workload.timezone}.`;
   const hourOf = (row) => `${String(row.hour).padStart(2, "0")}:00`;
   return section(title, "", stateFigure(jobs), lossFigure(workload), sizeFigure(workload),
     figure("By weekday", clock, failureRateChart(categoryAxis("Day of the week", workload.weekday.map((row) => row.weekday.slice(0, 3))),
