@@ -263,9 +263,10 @@ def test_with_little_history_it_falls_back_and_says_so(rasmine, tmp_path):
     result = rasmine.json("nodes", store)
     assert result["ranked_by"] == "most-failures"
     assert [(node["node"], node["down"], node["reasons"]) for node in result["nodes"]] == [
-        ("cn01", False, ["3 GPU outages in 20 days, the last on 24 January for 60 minutes"]),
-        ("cn02", True, ["1 memory outage on 25 January"])]
-    text = rasmine("nodes", store).stdout
+        ("cn01", False,
+         ["3 GPU outages in 29 days, 2 in the last 28, the last on 24 January for 60 minutes"]),
+        ("cn02", False, ["1 memory outage on 25 January for 9 days"])]
+    text = rasmine("nodes", store, "--at", (MONDAY + 20 * DAY).isoformat()).stdout
     assert "too little history" in text and "DOWN NOW" in text and "'cn[01-02]'" in text
 
 

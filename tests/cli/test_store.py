@@ -1,3 +1,4 @@
+import csv
 import re
 import shutil
 
@@ -28,8 +29,22 @@ def test_a_released_store_opens_whole(rasmine, fixtures, tmp_path, version, line
     fixture = fixtures / f"ras-store-{version}"
     store = shutil.copytree(fixture / "store", tmp_path / "store")
     for table in fixture.glob("*.csv"):
-        assert rasmine("export", store, table.stem).stdout == table.read_text()
+        if table.stem != "outages":
+            assert rasmine("export", store, table.stem).stdout == table.read_text()
     assert rasmine.json("info", store)["lines"] == lines
+
+
+def test_a_released_store_keeps_its_outages(rasmine, fixtures, tmp_path):
+    """Outages are traced anew, so their ends, categories and mass failures follow today's rules."""
+    store = shutil.copytree(fixtures / "ras-store-2/store", tmp_path / "store")
+    before = list(csv.DictReader((fixtures / "ras-store-2/outages.csv").read_text().splitlines()))
+    now = rasmine.rows("export", store, "outages")
+    assert list(now[0])[:len(before[0])] == list(before[0])
+    for key in before[0].keys() - {"end", "hours", "category", "mass_failure"}:
+        assert [row[key] for row in now] == [row[key] for row in before], key
+    # Slurm still holds cn03 out after its boot.
+    assert [(old["node"], new["end"]) for old, new in zip(before, now)
+            if old["end"] != new["end"]] == [("cn03", "")]
 
 
 @pytest.mark.parametrize("version", [1, 2])

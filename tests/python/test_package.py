@@ -21,7 +21,9 @@ def site(rasmine, tmp_path_factory):
     rasmine("ingest", folder / "syslog.log", folder / "slurmctld.log", "--store", folder / "out",
             "--memory", "1M")
     rasmine("jobs", "ingest", folder / "jobs.sacct", "--store", folder / "out")
-    for stage in ("mine", "evaluate", "nodes"):
+    # So few incidents prove no rule, and the paper's confidence lists them all.
+    rasmine("mine", folder / "out", "--confidence", "event-sets")
+    for stage in ("evaluate", "nodes"):
         rasmine(stage, folder / "out")
     return package.open(folder / "out", rasmine.path)
 
