@@ -213,10 +213,8 @@ void print(const predict::MinedRules& mined) {
   print_text("{} rules from {} {} ({})\n", rules.size(), format_count(mined.incidents), targets,
              describe_task(mined));
   print_text(
-      "The rule-generation window is {}. On this log the rules predictor warns of {} of {}, and {} "
-      "have no event at all in that window.\n",
-      duration(mined.rule_window_seconds), percent(mined.training_recall()), targets,
-      percent(mined.no_precursor_share));
+      "The rule-generation window is {}. On this log the rules predictor warns of {} of {}.\n",
+      duration(mined.rule_window_seconds), percent(mined.training_recall()), targets);
   Table table({"confidence", "support", "lift", "in event-sets", "rule"});
   for (const ShownRule& rule : rules.first(std::min(rules.size(), kRowsShown))) {
     table.add_row({fixed(rule.confidence), fixed(rule.support), fixed(rule.lift, 1),
@@ -231,9 +229,9 @@ void print(const predict::MinedRules& mined) {
   print_sequels(mined.statistical);
   if (const auto& gaps = mined.times_between_failures) {
     print_text(
-        "Time between failures: mean {:.1f} h, median {:.1f} h, Weibull shape {:.2f}. Chance alone "
+        "Time between {}: mean {:.1f} h, median {:.1f} h, Weibull shape {:.2f}. Chance alone "
         "gives a confidence of {}.\n",
-        gaps->mtbf_seconds / 3600, gaps->median_seconds / 3600, gaps->weibull_shape,
+        targets, gaps->mtbf_seconds / 3600, gaps->median_seconds / 3600, gaps->weibull_shape,
         fixed(mined.chance));
   }
 }

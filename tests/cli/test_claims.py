@@ -53,6 +53,34 @@ def test_periods_differ_only_by_more_than_chance(rasmine, write, tmp_path, befor
     assert (answer, text.split("|")[1]) == (str(now), trend)
 
 
+@pytest.mark.parametrize("day", [15, 45])
+def test_one_mass_failure_makes_no_trend(rasmine, write, tmp_path, day):
+    # Each month has 10 outages of 5 hours. One of them also has a power cut of 10 minutes.
+    outages = [((3 * index + 1) * DAY, 5 * 3600, index) for index in range(20)]
+    outages += [(day * DAY, 600, index) for index in range(32)]
+    log = "time,end,node,severity,message\n" + "".join(
+        [f"{stamp(start)},{stamp(start + length)},n{node},FATAL,halt\n"
+         for start, length, node in outages]
+        + [f"{stamp(hour * 3600)},,n0,INFO,alive\n" for hour in range(60 * 24 + 1)])
+    rasmine("ingest", write(log), "--store", tmp_path / "out")
+    rasmine("report", tmp_path / "out")
+    answers = answers_of(tmp_path / "out" / "report.html")
+    assert answers["Outages"][0] == ("42" if day > 30 else "10")
+    assert "|about the same|" in answers["Outages"][1]
+    assert not re.search("better|worse", answers["Median time to repair"][1])
+
+
+def test_times_between_incidents_and_outages_are_told_apart(rasmine, write, tmp_path):
+    rows = [(day * DAY, node, "FATAL", "halt") for day in range(21) for node in ("n1", "n2")]
+    store = tmp_path / "out"
+    rasmine("ingest", write(csv_log(rows)), "--store", store)
+    assert "Time between incidents: mean 22.9 h" in rasmine("mine", store).stdout
+    assert rasmine.json("outages", store)["mean_hours_between_failures"] == pytest.approx(480 / 42)
+    rasmine("report", store)
+    answer, text = answers_of(store / "report.html")["How often does the machine fail?"]
+    assert answer == "An incident every 23 hours" and "counts outages instead" in text
+
+
 @pytest.mark.parametrize("failures, has_sign", [(12, False), (30, False), (70, False), (12, True)])
 def test_routine_lines_make_no_rule_and_hide_none(rasmine, write, tmp_path, failures, has_sign):
     rng = random.Random(failures)
@@ -81,6 +109,8 @@ def test_rules_foresee_no_failure_that_is_said_to_have_no_rule(rasmine, write, t
         (index * DAY + (2400 if index % 3 else 420), "n1", "FATAL", "halt")]]
     rasmine("ingest", write(csv_log(rows)), "--store", tmp_path / "out")
     assert rasmine.json("mine", tmp_path / "out", "--rule-window", "5m")["no_rule_share"] == 0
+    said = rasmine("mine", tmp_path / "out", "--rule-window", "5m").stdout
+    assert "warns of 100.0% of incidents.\n" in said
     rasmine("report", tmp_path / "out")
     page = (tmp_path / "out" / "report.html").read_text()
     assert json.loads(re.search(r'id="data">(.*?)</script>', page)[1])["ras"]["rules"][
@@ -106,3 +136,20 @@ def test_the_verdict_on_advice_is_of_the_advice(rasmine, write, tmp_path):
     gain = result["over_baseline"]
     assert gain["standing"] == "better" and 0 < gain["s1_interval"][0] < gain["s1"]
     assert answers["How well can that be predicted?"][0] == "Better than the baseline"
+
+
+def test_a_few_lucky_messages_are_no_hint(rasmine, write, tmp_path):
+    # One in 8 of the long jobs fails, each of a user of its own. Only ann's short jobs get advice.
+    jobs = [(n * 3600, f"user{n}", 36000, n % 8 == 0) for n in range(24 * 45)]
+    jobs += [(40 * DAY + n * 7200, "ann", 1, n < 3) for n in range(7)]
+    text = "JobID|User|JobName|Submit|Start|End|State|NNodes\n" + "".join(
+        f"{n + 1}|{user}|{user}|{stamp(start)}|{stamp(start)}|{stamp(start + length)}|"
+        f"{'FAILED' if fails else 'COMPLETED'}|1\n"
+        for n, (start, user, length, fails) in enumerate(jobs))
+    store = tmp_path / "out"
+    rasmine("jobs", "ingest", write(text), "--store", store)
+    advice = rasmine.json("jobs", "evaluate", store, "--trees", 2, "--models", "history")["advice"]
+    assert (advice["messages"], advice["right"]) == (2, 1)
+    rasmine("report", store)
+    answer, text = answers_of(store / "report.html")["Are the warnings worth acting on?"]
+    assert answer == "No" and "under 0.1% of the wasted node-hours" in text

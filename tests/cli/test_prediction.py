@@ -295,6 +295,15 @@ def test_a_model_of_format_1_still_applies(rasmine, fixtures, tmp_path):
     assert "ras.model" in rasmine.error("predict", "--model", damaged, folder / "sample.log.xz")
 
 
+def test_another_machines_model_is_refused_unless_the_log_is_short(rasmine, tmp_path):
+    store = ingest(rasmine, write(tmp_path / "log", chains(40, lambda index: True)))
+    rasmine("train", store, "--model", tmp_path / "model", "--predictor", "rules")
+    other = [line(minute * 60, "R00-M0-N0", message="tape loaded") for minute in range(1000)]
+    predict = ["predict", "--model", tmp_path / "model", "-"]
+    assert "trained on this machine's logs" in rasmine.error(*predict, stdin="".join(other))
+    assert "another machine?" in rasmine(*predict, stdin="".join(other[1:])).stderr
+
+
 @pytest.mark.parametrize("name, baseline", [("lanl-system20", 0.11), ("bgl-fatal", 0.42)])
 def test_real_logs(rasmine, data, tmp_path, name, baseline):
     rasmine("ingest", data / "ras" / f"{name}.log.xz", "--store", tmp_path / "store")

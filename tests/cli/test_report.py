@@ -72,7 +72,7 @@ def simulated(rasmine, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def hostile_log(rasmine, tmp_path_factory):
-    """Twelve incidents two hours apart, each after a warning sign, then a hole and one more."""
+    """Twelve incidents two hours apart, each after a warning sign, and one more after a month."""
     folder = tmp_path_factory.mktemp("hostile")
     rows = []
     for hour in range(0, 24, 2):
@@ -106,9 +106,10 @@ def hostile_jobs(rasmine, tmp_path_factory):
 def test_a_simulated_log_shows_everything(simulated, show):
     text = show(simulated)
     for title in ["Simulated data.", "From lines to incidents", "Incidents and warnings over time",
-                  "Failures by category", "MTBF", "in most incidents", "Precision by window",
-                  "Recall by window", "Precision against recall", "Lead times", "Rejected lines",
-                  "What checkpointing on warnings would save", "Holes in the log"]:
+                  "Failures by category", "Time between incidents", "in most incidents",
+                  "Precision by window", "Recall by window", "Precision against recall",
+                  "Lead times", "Rejected lines", "What checkpointing on warnings would save",
+                  "Holes in the log"]:
         assert title in text
 
 
@@ -177,10 +178,20 @@ def test_log_text_stays_text(hostile_log, show):
     assert "Simulated" not in text
 
 
-def test_holes_are_left_out_of_the_mean_and_places_count_once(hostile_log):
+@pytest.mark.parametrize("is_busy, days, intervals", [(True, 2, 22), (False, 31, 23)])
+def test_only_a_busy_logs_silence_is_left_out_of_the_mean(rasmine, tmp_path, is_busy, days,
+                                                          intervals):
+    rows = [(day * 1440 + minute, "n1", "FATAL" if minute % 120 == 60 else "INFO", "state")
+            for day in (0, 30) for minute in range(0, 1441, 5 if is_busy else 60)]
+    rasmine("ingest", write_csv_log(tmp_path / "log.csv", rows), "--store", tmp_path / "out")
+    rasmine("report", tmp_path / "out")
+    figures = figures_of(tmp_path / "out/report.html")["ras"]
+    assert figures["mtbf_seconds"] == pytest.approx(days * 86400 / 24)
+    assert (sum(figures["gaps"]["counts"]), figures["gaps"]["median_seconds"]) == (intervals, 7200)
+
+
+def test_places_count_once(hostile_log):
     figures = figures_of(hostile_log / "report.html")["ras"]
-    assert figures["mtbf_seconds"] == pytest.approx((22 * 60 + 21) * 60 / 13)
-    assert (sum(figures["gaps"]["counts"]), figures["gaps"]["median_seconds"]) == (11, 7200)
     assert [(place["name"], place["incidents"]) for place in figures["places"]["levels"][0]["worst"]
             ] == [("secret1", 12), ("<i>secret2", 6), ("secret3", 1)]
 
@@ -323,7 +334,8 @@ def test_a_month_stands_beside_the_month_before(rasmine, quarter, show, browser,
     text = show(tmp_path)
     assert "2025-03-01 to 2025-03-31 (UTC). Before: 2025-02-01 to 2025-02-28." in text
     cards = cards_of(browser)
-    assert cards["Outages"] == ("89", "worse Before: 35 Whole log: 166")
+    # 50 of them are one power cut.
+    assert cards["Outages"] == ("89", "about the same Before: 35 Whole log: 166")
     assert cards["Node-hours down"][0] == "155.0"
     assert cards["Availability"][0] == f"{100 - 100 * 155 / (20_000 * 31 * 24):.3f}%"
     assert text.index("What to fix") < text.index("Causes by downtime") < text.index("A row is")

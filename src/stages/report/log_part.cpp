@@ -158,8 +158,8 @@ void judge_how_often(const io::Timeline& timeline, Micros observed, io::Verdict&
     return;
   }
   const Phrase how_often = every(in_seconds(observed) / static_cast<double>(incidents));
-  verdict.headline = "The machine has a failure " + how_often;
-  answer.answer = "Once " + how_often;
+  verdict.headline = "The machine has an incident " + how_often;
+  answer.answer = "An incident " + how_often;
   answer.explanation = say("That is the mean of {}{} in {} of log.",
                            only_if(incidents < predict::kFewIncidents, "only "),
                            say_count(incidents, "incident"), span);
@@ -168,9 +168,10 @@ void judge_how_often(const io::Timeline& timeline, Micros observed, io::Verdict&
     answer.explanation += say(" Long holes and maintenance, {} in all, are left out.",
                               duration_in_words(in_seconds(unobserved)));
   }
-  answer.explanation +=
-      say(" An incident is a burst of fatal records at most {} apart, on one node or on many.",
-          duration_in_words(in_seconds(timeline.thresholds().incident_gap)));
+  answer.explanation += say(
+      " An incident is a burst of fatal records at most {} apart, on one node or on many. "
+      "The time between failures of “rasmine outages” counts outages instead, so it can differ.",
+      duration_in_words(in_seconds(timeline.thresholds().incident_gap)));
 }
 
 }  // namespace

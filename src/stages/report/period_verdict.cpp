@@ -51,12 +51,28 @@ Reading count(const OutageSummary& of, std::uint64_t number) {
           Sample{static_cast<double>(number) / seconds_of(of), number, seconds_of(of), true}};
 }
 
+// A mass failure is one event, however many nodes it takes down.
+std::uint64_t failures_of(const OutageSummary& of) {
+  return of.outages - of.outages_in_mass_failures + of.mass_failures;
+}
+
+// The nodes of a mass failure come back together, so their repairs weigh much and tell little.
+// This is Kish's effective sample size.
+double independent_repairs(const OutageSummary& of) {
+  const auto all = static_cast<double>(of.outages);
+  const auto in_mass = static_cast<double>(of.outages_in_mass_failures);
+  const double squares =
+      all - in_mass + in_mass * in_mass / std::max(static_cast<double>(of.mass_failures), 1.0);
+  const auto ended = static_cast<double>(of.outages - of.outages_without_end);
+  return std::max(ended * all / std::max(squares, 1.0), 1.0);
+}
+
 Reading time_to_repair(const OutageSummary& of) {
   const std::optional<double> median = of.median_hours_to_repair;
   if (!median) return {of.outages > 0 ? Phrase("Not known") : "No repairs"};
-  const std::uint64_t repairs = std::max<std::uint64_t>(of.outages - of.outages_without_end, 1);
+  const double repairs = independent_repairs(of);
   return {*median < 1 ? about(*median * 60) + " min" : tenths(*median) + " h",
-          Sample{*median, repairs, static_cast<double>(repairs)}};
+          Sample{*median, static_cast<std::uint64_t>(std::llround(repairs)), repairs}};
 }
 
 // Takes the events of both periods for one Poisson process, with a continuity correction.
@@ -123,7 +139,9 @@ class PeriodJudge {
       all.push_back(compare(name, is_fair, read));
     };
     if (has_ends) add("Availability", [&](Of of) { return availability(of); });
-    add("Outages", [](Of of) { return count(of, of.outages); });
+    add("Outages", [](Of of) {
+      return Reading{say("{}", of.outages), count(of, failures_of(of)).sample};
+    });
     if (has_ends) add("Median time to repair", time_to_repair);
     if (has_ends && !now_.victims) {
       add("Node-hours down", [&](Of of) {
@@ -173,6 +191,8 @@ class PeriodJudge {
     }
     add(now_.mass_failures > 0, say("{} of the outages lay in {}.", now_.outages_in_mass_failures,
                                     say_count(now_.mass_failures, "mass failure")));
+    add(all_.before && now_.mass_failures + all_.before->mass_failures > 0,
+        "When the periods' outages are compared, a mass failure counts as one.");
     const double apart = now_.planned_hours + now_.excluded_hours;
     add(apart > 0,
         say("Planned or excluded downtime, {} node-hours, is not counted.", about(apart)));
@@ -221,7 +241,7 @@ class PeriodJudge {
     Reading reading{
         say("{}{:.3f}%", only_if(of.outages_without_length > 0, "≤ "), 100 * *of.availability)};
     if (2 * of.outages_without_length <= of.outages) {
-      reading.sample = Sample{1 - *of.availability, of.outages, seconds_of(of)};
+      reading.sample = Sample{1 - *of.availability, failures_of(of), seconds_of(of)};
     }
     return reading;
   }

@@ -160,8 +160,7 @@ io::Answer worth_it(const Evaluation& evaluation) {
 Phrase headline_ending(const Evaluation& evaluation, const Phrase& targets) {
   if (!wins(evaluation)) return ", and no predictor clearly beats a simple baseline";
   const predict::ShownScore& scores = evaluation.judged(evaluation.best_predictor);
-  return say(", and {} of its {} can be foreseen", percent(scores.recall),
-             targets.text() == "incidents" ? "failures" : targets);
+  return say(", and {} of its {} can be foreseen", percent(scores.recall), targets);
 }
 
 }  // namespace

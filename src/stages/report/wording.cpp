@@ -10,6 +10,7 @@
 namespace rasmine::stages::report {
 
 Phrase about(double value) {
+  if (value > 0 && value < 0.001) return "under 0.001";
   return value >= 9.95 ? say("{}", std::llround(value)) : say("{:.2g}", value);
 }
 
@@ -18,7 +19,8 @@ Phrase tenths(double value) {
 }
 
 Phrase percent(double share) {
-  // Nearly all is not all.
+  // Nearly none is not none, and nearly all is not all.
+  if (share > 0 && share < 0.001) return "under 0.1%";
   return share > 0.995 && share < 1 ? "over 99%" : about(100 * share) + "%";
 }
 

@@ -47,13 +47,13 @@ function categoryFigure({ categories, store }) {
 }
 
 function gapFigure({ gaps, mtbf_seconds: mtbf }) {
-  const title = "Time between failures";
+  const title = "Time between incidents";
   const total = sum(gaps.counts);
   if (total === 0) return figure(title, "", note("This needs two incidents with no hole in the log between them."));
   const { edges } = gaps;
   const spanOf = (bin) => (bin + 1 < edges.length ? `${duration(edges[bin])} to ${duration(edges[bin + 1])}` : `${duration(edges[bin])} or more`);
   const fullest = gaps.counts.indexOf(total);
-  if (fullest >= 0) return figure(title, "", note(`It was always ${spanOf(fullest)}. The mean (MTBF) is ${duration(mtbf)}.`));
+  if (fullest >= 0) return figure(title, "", note(`It was always ${spanOf(fullest)}. The mean is ${duration(mtbf)}.`));
   const byChance = edges.map((edge, bin) => total * (Math.exp(-edge / mtbf) - Math.exp(-(edges[bin + 1] ?? Infinity) / mtbf)));
   const ticks = edges.map((edge, at) => ({ at, text: duration(edge).replace(/ days?/, " d") })).filter(({ at }) => at % 2 === 1);
   const plot = frame({ label: "Time since the incident before (roughly logarithmic)", low: 0, high: edges.length, ticks },
@@ -62,8 +62,8 @@ function gapFigure({ gaps, mtbf_seconds: mtbf }) {
   const chance = { name: "if failures came at random", colour: BLACK, dash: "2 3", dot: 0 };
   addLine(plot, { ...chance, points: byChance.map((y, bin) => ({ x: bin + 0.5, y, tip: `${spanOf(bin)}: ${rounded(y)} expected at random` })) });
   const bin = edges.filter((edge) => edge <= mtbf).length - 1;
-  addMarker(plot, bin + (bin + 1 < edges.length ? (mtbf - edges[bin]) / (edges[bin + 1] - edges[bin]) : 0.5), `MTBF ${duration(mtbf)}`);
-  return figure(title, `The mean (MTBF) is ${duration(mtbf)} and the median ${duration(gaps.median_seconds)}.`,
+  addMarker(plot, bin + (bin + 1 < edges.length ? (mtbf - edges[bin]) / (edges[bin + 1] - edges[bin]) : 0.5), `mean ${duration(mtbf)}`);
+  return figure(title, `The mean is ${duration(mtbf)} and the median ${duration(gaps.median_seconds)}.`,
     [legend([{ name: "observed", colour: VERMILION }, chance]), plot.node]);
 }
 

@@ -143,8 +143,8 @@ function ruleSection({ rules }) {
 const rasSections = (ras) => [failureSection(ras), placeSection(ras), predictionSection(ras), ruleSection(ras), logSection(ras), glossary({
   Run: "repeats of one type of record at one place, close together in time.",
   Event: "runs of one message at any number of places, close together in time.",
-  Incident: "one failure: a burst of fatal records anywhere in the machine.",
-  MTBF: "the mean time between failures, without holes of over a week or maintenance.",
+  Incident: "a burst of fatal records anywhere in the machine.",
+  MTBF: "the mean time between failures. “rasmine outages” gives it, from the outages. This part counts incidents.",
   ...(ras.evaluation && {
     Precision: "the share of warnings that came true.",
     Recall: "the share of failures that were warned of.",
