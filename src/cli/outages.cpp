@@ -128,7 +128,8 @@ void print_headline(const stages::OutageSummary& all) {
     table.add_row({"length unknown",
                    counted(all.outages_without_length, "outage") + ", with no hours counted"});
   }
-  std::string down = in_tenths(all.down_hours) + " node-hours";
+  const bool lacks_hours = all.down_hours == 0 && all.outages_without_length > 0;
+  std::string down = lacks_hours ? "not known" : in_tenths(all.down_hours) + " node-hours";
   if (const auto& most = all.most_downtime) {
     down += fmt::format(", {} of them on {} alone", in_tenths(most->down_hours),
                         abbreviated(most->node, 40));
@@ -164,9 +165,12 @@ void print_headline(const stages::OutageSummary& all) {
     table.add_row(
         {"jobs killed", "not known, since the store lacks this period's jobs or their nodes"});
   } else if (all.victims) {
-    table.add_row({"jobs killed",
-                   fmt::format("{} (about {} of them may be coincidence)",
-                               format_count(**all.victims), in_tenths(*all.victims_by_chance))});
+    const long by_chance = std::lround(all.victims_by_chance->value_or(0));
+    table.add_row(
+        {"jobs killed", format_count(**all.victims) +
+                            (by_chance == 0 ? ""
+                                            : fmt::format(" (about {} of them may be coincidence)",
+                                                          format_count(by_chance)))});
     table.add_row(
         {"lost", fmt::format("{} node-hours, {} GPU-hours", in_tenths(*all.node_hours_lost),
                              in_tenths(*all.gpu_hours_lost))});

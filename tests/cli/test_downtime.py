@@ -70,7 +70,8 @@ COURSES = {
         ["outage cn01 02:00 04:00 09:00"]),
     "a planned drain that is undone under a job is nothing": (
         [start("01:00"), *drain("02:00", "maintenance", "DRAINING"),
-         "03:00 update_node: node cn01 state set to ALLOCATED", "05:00 _job_complete: JobId=1 done"],
+         "03:00 update_node: node cn01 state set to ALLOCATED",
+         "05:00 _job_complete: JobId=1 done"],
         []),
     "a node that drains as planned can still fail": (
         [*drain("02:00", "BIOS update", "DRAINING"), "03:00 Killing JobId=1 on failed node cn01",
@@ -105,6 +106,27 @@ COURSES = {
         [f"01:00 {DOWN}", "02:00 Recovered state of 2 nodes", "02:00 Down nodes: cn[01-02]",
          resume("03:00"), resume("04:00", "cn02")],
         ["outage cn01 01:00 01:00 03:00", "outage cn02 02:00 02:00 04:00"]),
+    "a restart ends the outage of a node that it no longer has DOWN": (
+        [f"01:00 {DOWN}", "02:00 Down nodes: cn02", *drain("03:00", "fan", node="cn03"),
+         "04:00 Down nodes: cn02", "05:00 No node state file (/var/node_state.old) to recover"],
+        ["outage cn01 01:00 01:00 02:00", "outage cn02 02:00 02:00 05:00",
+         "outage cn03 03:00 03:00 05:00"]),
+    "a node is in service while its job has no end": (
+        [start("01:00", 1, "cn[01-02]"), start("01:00", 2), "01:30 _job_complete: JobId=2 done",
+         f"02:00 {REBOOT}", *drain("02:00", "fan", "DRAINING", "cn02")],
+        ["outage cn02 02:00 - -"]),
+    "a signal ends no job": (
+        [start("00:10"), "00:40 _slurm_rpc_kill_job: REQUEST_KILL_JOB JobId=1 uid 7",
+         *drain("01:00", "fan", "DRAINING"), "05:00 _job_complete: JobId=1 done", resume("09:00")],
+        ["outage cn01 01:00 05:00 09:00"]),
+    "a node that is resumed with jobs was never empty": (
+        [*drain("01:00", "fan", "DRAINING"), "09:00 update_node: node cn01 state set to ALLOCATED"],
+        ["outage cn01 01:00 09:00 09:00"]),
+    "the next job ends a quick crash": (
+        ["01:00 Batch JobId=1 missing from batch node cn01 (not found), Requeuing job",
+         start("01:05", 2), *drain("01:50", "BIOS update", "DRAINING"),
+         "08:00 _job_complete: JobId=2 done", resume("09:00")],
+        ["outage cn01 01:00 01:00 01:05", "planned cn01 01:50 08:00 09:00"]),
     "a node that fails in a maintenance reservation is planned until it is back": (
         [reserve("01:00", "Created", "sys_maint", "cn[01-02]", "08:00", "12:00"), f"09:00 {DOWN}",
          resume("13:00"), reserve("01:00", "Created", "course", "cn03", "08:00", "12:00")],
@@ -142,6 +164,36 @@ def test_rows_that_follow_each_other_are_one_outage_and_a_closed_row_supersedes(
     assert site.export("outages", "category") == [("memory",), ("unresponsive",)]
 
 
+def test_a_fault_that_is_found_after_a_reboot_is_an_outage(site):
+    site.ingest(events(("cn01", "03:00", "03:10", "BOOT^|Reboot ASAP : reboot issued"),
+                       ("cn01", "03:10", "09:00", "DRAIN|NHC: gpu missing")))
+    assert downtime(site) == ["outage cn01 03:10 03:10 09:00", "planned cn01 03:00 03:00 03:10"]
+
+
+def test_the_log_goes_on_past_the_table_which_knows_the_flag_for_maintenance(site):
+    site.ingest({**events(("cn01", "01:00", "02:00", "DOWN*|Not responding"),
+                          ("cn02", "09:00", "12:00", "DOWN$|Not responding")),
+                 **log(f"01:00 {DOWN}", *drain("02:00", "fan", "DRAINED*"), resume("20:00"),
+                       "09:00 " + DOWN.replace("cn01", "cn02"), resume("12:00", "cn02"))})
+    assert downtime(site) == ["outage cn01 01:00 01:00 20:00", "planned cn02 09:00 09:00 12:00"]
+
+
+def test_a_queued_reboot_ends_a_fault_that_came_while_it_waited(site):
+    site.ingest({"syslog": "2025-03-01T05:00:00Z cn01 kernel: Kernel panic - not syncing\n",
+                 **log(start("01:00"), f"02:00 {REBOOT}", "05:01 _job_complete: JobId=1 done",
+                       f"20:00 {BACK}")})
+    assert downtime(site) == ["outage cn01 05:00 05:00 20:00"]
+
+
+def test_words_of_planned_work_do_not_hide_a_fault(site):
+    faults = ["GPU page retirement pending", "flash drive died", "cannot install: disk full",
+              "firmware update failed", "NHC: firmware mismatch", "unscheduled maintenance"]
+    lines = [line for i, reason in enumerate(faults)
+             for line in drain(f"0{i}:30", reason, node=f"cn{i}")]
+    site.ingest(log(*lines, reserve("01:00", "Created", "install_party", "cn9", "08:00", "12:00")))
+    assert [site.outages()[key] for key in ("outages", "planned")] == [len(faults), 0]
+
+
 def test_the_accountings_reservations_count_by_flag_or_name(site):
     rows = "Cluster|Name|TimeStart|TimeEnd|Flags|NodeName\n" + "".join(
         f"c|{name}|2025-03-01T08:00:00|2025-03-01T12:00:00|{flags}|{node}\n"
@@ -154,7 +206,8 @@ def test_the_accountings_reservations_count_by_flag_or_name(site):
 def test_the_accounting_tells_when_a_drain_took_effect_and_whom_it_killed(site):
     site.ingest(log(*drain("02:00", "NHC: no GPU", "DRAINING"), resume("09:00"),
                     *drain("12:00", "Kill task failed", "DRAINING"), resume("13:00")))
-    site.add_jobs(job(1, "01:00:00", "05:00:00", "COMPLETED"), job(2, "01:00:00", "02:01:00", "FAILED"),
+    site.add_jobs(job(1, "01:00:00", "05:00:00", "COMPLETED"),
+                  job(2, "01:00:00", "02:01:00", "FAILED"),
                   job(3, "10:00:00", "11:58:00", "TIMEOUT"))
     assert downtime(site) == ["outage cn01 02:00 05:00 09:00", "outage cn01 12:00 12:00 13:00"]
     assert site.export("victims", "job_id") == [("2",)]
@@ -200,7 +253,8 @@ def test_reasons_are_listed_with_their_class_and_a_site_can_change_it(site):
                 resume("05:00"), *drain("06:00", "lent to physics"), resume("10:00"))
 
     def groups():
-        return [(row["name"], row["kind"], row["category"], row["down_hours"] + row["planned_hours"])
+        return [(row["name"], row["kind"], row["category"],
+                 row["down_hours"] + row["planned_hours"])
                 for row in site.outages("--by", "reason")["groups"]]
 
     site.ingest(lines)
@@ -208,7 +262,8 @@ def test_reasons_are_listed_with_their_class_and_a_site_can_change_it(site):
                         ("bad DIMM <*>", "outage", "memory", 3)]
     shutil.rmtree(site.store)
     site.ingest(lines, "--profile", site.file("site.toml", """extends = "slurmctld"
-        reason = [{ pattern = '^lent', planned = true }, { pattern = 'DIMM', category = "ram" }]"""))
+        reason = [{ pattern = '^lent', planned = true },
+                  { pattern = 'DIMM', category = "ram" }]"""))
     assert groups() == [("lent to physics", "planned", "other", 4),
                         ("bad DIMM <*>", "outage", "ram", 3)]
 
@@ -239,7 +294,8 @@ def test_nodes_that_are_held_out_stay_down_and_a_missing_month_is_not_known(rasm
 
 def test_victims_are_not_known_where_node_lists_were_cut_short(site):
     site.ingest(log(f"10:00 {DOWN}"))
-    site.add_jobs(job(1, "08:00:00", "10:00:00"), job(2, "08:00:00", "10:00:00", nodes="cn[01,03,+"))
+    site.add_jobs(job(1, "08:00:00", "10:00:00"),
+                  job(2, "08:00:00", "10:00:00", nodes="cn[01,03,+"))
     assert site.outages()["victims"] is None
 
 
@@ -256,7 +312,8 @@ def test_failures_that_name_no_node_are_not_called_no_outages(rasmine, site):
 def test_a_copied_log_is_not_dated_a_year_from_the_others(rasmine, site):
     copy = site.file("messages", "Mar  1 09:55:00 cn01 kernel: Kernel panic - not syncing\n")
     os.utime(copy, (1790000000, 1790000000))
-    command = ["ingest", copy, site.file("log", log(f"10:00 {DOWN}")["slurmctld.log"]), "--store", site.store]
+    dated = site.file("log", log(f"10:00 {DOWN}")["slurmctld.log"])
+    command = ["ingest", copy, dated, "--store", site.store]
     assert "starts in 2026, but the other logs fit 2025" in rasmine.error(*command)
     rasmine(*command, "--year", 2025)
     assert site.outages()["outages"] == 1
@@ -264,7 +321,8 @@ def test_a_copied_log_is_not_dated_a_year_from_the_others(rasmine, site):
 
 def test_quiet_weeks_in_a_table_of_faults_are_no_gaps(rasmine, site):
     days = [datetime(2025, 1, 1) + timedelta(days=day) for day in [*range(20), *range(60, 81)]]
-    site.ingest({"faults.csv": HEADER + "".join(f"{day.isoformat()},,a,FATAL,x,y\n" for day in days)})
+    rows = "".join(f"{day.isoformat()},,a,FATAL,x,y\n" for day in days)
+    site.ingest({"faults.csv": HEADER + rows})
     found = site.outages("--since", "2025-01-25", "--until", "2025-02-05")
     assert (found["observed_hours"], found["availability"]) == (11 * 24, None)
     report = site.folder / "report.html"
@@ -286,7 +344,8 @@ def test_every_command_gives_a_node_the_same_state(rasmine, site):
     listed = rasmine.json("nodes", site.store)["nodes"]
     assert {row["node"]: row["down"] for row in listed} == {"cn01": False, "cn02": True}
     for node, is_down in (("cn01", False), ("cn02", True)):
-        assert ("was down after" in rasmine("explain", site.store, "--node", node).stdout) == is_down
+        said = rasmine("explain", site.store, "--node", node).stdout
+        assert ("was down after" in said) == is_down
     assert site.outages()["most_downtime"] == {"node": "cn02", "down_hours": 18}
     assert "cn02 alone" in rasmine("outages", site.store).stdout
 
@@ -330,3 +389,12 @@ def test_or_says_which_log_to_read_again(rasmine, released, name):
     assert name in rasmine.error("outages", store)
     rasmine("ingest", released / name, "--store", store, "--force")
     assert rasmine.json("outages", store)["planned"] == 1
+
+
+def test_the_days_after_a_doubtful_one_need_no_log(rasmine, site, released):
+    store = released / "two-reasons.log.store"
+    later = site.file("later", f"[2025-05-01T10:00:00.000] {DOWN}\n")
+    rasmine("ingest", later, "--store", store, "--append")
+    assert "'outages --since 2025-03-02'" in rasmine.error("outages", store)
+    assert rasmine.json("outages", store, "--since", "2025-03-02")["outages"] == 1
+    assert rasmine.json("nodes", store)["nodes"][0]["down"]

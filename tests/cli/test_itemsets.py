@@ -162,6 +162,7 @@ def test_the_types_of_a_store_equal_a_brute_force(rasmine, write, tmp_path, scop
     command += ["--scope", scope] if scope else []
     rows = [line.split(maxsplit=2) for line in rasmine(*command, ranks=ranks).stdout.splitlines()]
     assert {names: (int(count), float(lift)) for count, lift, names in rows[1:]} == expected
-    assert "d + e" in rows[1][2]
+    lifts = [float(row[1]) for row in rows[1:]]
+    assert lifts == sorted(lifts, reverse=True)
     assert rasmine.json(*command)["transactions"] == len(windows)
     assert "--temporal-gap" in rasmine.error(*command[:2], "--window", "1m", "--min-support", 1)

@@ -75,12 +75,12 @@ SLURM = [
     ("Node c1 now responding", "c1", "", 0, "responding"),
     ("node_did_resp: node big returned to service", "big", "", 0, "return"),
     ("update_node: node c1 state set to IDLE", "c1", "", 0, "return"),
-    ("update_node: node c1 state set to DOWN", "c1", "", 0, "planned"),
+    ("update_node: node c1 state set to DOWN", "c1", "", 0, "set_down"),
     ("reboot request queued for nodes big", "big", "", 0, "planned"),
     ("update_node: node c1 state set to DRAINING", "c1", "", 0, "drain"),
     ("error: Setting node c1 state to INVAL with reason:Low CPUs", "c1", "", 0, "drain"),
     ("update_node: node big reason set to: Nodes c2 not responding, setting DOWN",
-     "big", "", 0, ""),
+     "big", "", 0, "state"),
     ("error: _slurm_rpc_node_registration node=big: Invalid argument", "big", "", 0, ""),
 ]
 
@@ -148,16 +148,16 @@ def test_a_bad_end_rejects_its_line(rasmine, write, tmp_path, end, cause):
 EVENTS = [
     ("DOWN*", "Not responding", "slurm(64030)", 1, "down"),
     ("DOWN*", "Not responding", "root(0)", 1, "down"),
-    ("DOWN", "Node unexpectedly rebooted", "slurm(64030)", 1, "down"),
+    ("DOWN", "Node unexpectedly rebooted", "slurm(64030)", 1, "rebooted"),
     ("DOWN~", "ResumeTimeout reached", "slurm(64030)", 1, "down"),
     ("DOWN", "Epilog error", "slurm(64030)", 1, "down"),
-    ("DOWN", "new BIOS | ticket 7", "root(0)", 0, "planned"),
-    ("DOWN", "Not responding", "ann(1000)", 0, "planned"),
+    ("DOWN", "new BIOS | ticket 7", "root(0)", 0, "set_down"),
+    ("DOWN", "Not responding", "ann(1000)", 0, "set_down"),
     ("DOWN", "Reboot ASAP : reboot issued", "slurm(64030)", 0, "planned"),
     ("MAINT", "", "root(0)", 0, "planned"),
     ("DRAIN", "Kill task failed", "slurm(64030)", 0, "drain"),
     ("IDLE+DRAIN", "Kernel panic last week", "root(0)", 0, "drain"),
-    ("IDLE~", "Powered down", "slurm(64030)", 0, ""),
+    ("IDLE~", "Powered down", "slurm(64030)", 0, "planned"),
 ]
 
 

@@ -8,6 +8,8 @@ namespace {
 
 // Slurm's event table has whole seconds.
 constexpr Micros kBetweenRows = kSecond;
+// Slurm takes some minutes to find that a node has been switched off.
+constexpr Micros kUntilNoticed = 10 * kMinute;
 
 // Why the scheduler keeps a node out.
 struct Flags {
@@ -31,14 +33,19 @@ struct OpenDowntime : Downtime {
   const NodeRecord* hold = nullptr;
   // The best sign of a return since that hold, for when a later record proves that there was one.
   const NodeRecord* sign = nullptr;
+  // The next restart of the controller that shows it is no longer held.
+  Micros restart = kNever;
+  // After a kill, the next job that started on it.
+  Micros job_after_kill = kNever;
   // It has logged since it failed, so no boot ends it.
   bool is_alive = false;
 };
 
 class StateMachine {
  public:
-  StateMachine(std::span<const NodeRecord> records, Micros run_gap)
-      : records_(records), run_gap_(run_gap), ahead_(records.size() + 1) {
+  StateMachine(std::span<const NodeRecord> records, Micros run_gap,
+               std::span<const Restart> restarts)
+      : records_(records), run_gap_(run_gap), restarts_(restarts), ahead_(records.size() + 1) {
     const std::size_t none = records.size();
     ahead_.back() = {none, none, none, kLongAgo};
     for (std::size_t i = records.size(); i-- > 0;) {
@@ -47,7 +54,7 @@ class StateMachine {
       if (record.change == Change::kBoot || record.change == Change::kFault) ahead.life = i;
       if (record.change != Change::kKill && record.change != Change::kReason) ahead.no_kill = i;
       if (record.holds() || record.is_return()) ahead.scheduler = i;
-      if (record.change == Change::kKill) ahead.busy_until = record.time;
+      if (record.change == Change::kKill || record.has_jobs) ahead.busy_until = record.time;
       const bool is_idle = record.is_return() || (record.holds() && !record.waits_for_jobs());
       // The jobs that a DOWN kills may be logged on either side of it.
       if (is_idle && ahead.busy_until > record.time + kKillsBeforeAction)
@@ -138,11 +145,18 @@ class StateMachine {
       close(record.time, record.time);
       open(cause);
       open_->flags.drain = plan.flags.drain;
+      open_->flags.reboot = plan.flags.reboot && record.change == Change::kFault;
       open_->hold = plan.hold;
       if (plan.flags.drain) open_->told_end = plan.told_end;
     }
     if (!open_) open(cause);
     OpenDowntime& now = *open_;
+    // The event table shows the flag of a reservation whose name told nothing.
+    if (record.change == Change::kInMaintenance && now.rounding == 0 &&
+        record.time <= now.start + kUntilNoticed) {
+      now.is_planned = true;
+      now.first_verdict = kNever;
+    }
     if (record.is_verdict() && now.failed == kLongAgo && !now.is_planned &&
         (cause == now.cause || runs_jobs_at(record))) {
       now.first_verdict = record.time;
@@ -151,13 +165,15 @@ class StateMachine {
     if (record.fatal) {
       now.failed = record.time;
       now.is_alive = false;
+      now.job_after_kill = record.holds() ? kNever : record.next_job_start;
     }
     if (record.change == Change::kPoweringOff && !now.is_planned) return note_sign(record);
     if (record.end != kNever && (record.holds() || !now.is_planned)) {
       now.told_end = now.told_end == kNever ? record.end : std::max(now.told_end, record.end);
       if (record.is_row) now.rounding = kBetweenRows;
-    } else if (record.is_row && record.time >= now.told_end && record.time > now.start) {
-      // The table goes on with a row that is still open.
+    } else if (record.holds() && record.time >= now.told_end &&
+               (record.is_row ? record.time > now.start : now.rounding > 0)) {
+      // The table goes on with a row that is still open, or the log goes on past the table.
       now.told_end = kNever;
     }
     if (record.holds()) hold(record);
@@ -182,6 +198,12 @@ class StateMachine {
     }
     open_->hold = &record;
     open_->sign = nullptr;
+    // One that lists the node as DOWN is another hold, which comes first.
+    auto restart =
+        std::ranges::upper_bound(restarts_, record.time + kKillsBeforeAction, {}, &Restart::time);
+    const bool would_be_listed = flags.down && !flags.drain && !flags.reboot && !record.is_row;
+    while (restart != restarts_.end() && !restart->is_cold && !would_be_listed) ++restart;
+    open_->restart = restart == restarts_.end() ? kNever : restart->time;
   }
 
   void note_sign(const NodeRecord& record) {
@@ -194,9 +216,11 @@ class StateMachine {
     if (record.change != Change::kBoot) flags.off = false;
     if (record.change == Change::kResponding && !flags.down && !flags.drain) flags.reboot = false;
     if (record.change == Change::kUp) {
-      // A reboot may clear DRAIN too, and the log only shows that by the lack of a RESUME.
-      if (flags.reboot && at(ahead_[next_ + 1].scheduler).change != Change::kResume)
-        flags.drain = false;
+      // A reboot may clear DRAIN too, and the log only shows that by the lack of a RESUME. The
+      // table shows it by closing the row.
+      const bool stays =
+          open_->hold->is_row || at(ahead_[next_ + 1].scheduler).change == Change::kResume;
+      if (flags.reboot && !stays) flags.drain = false;
       flags.down = flags.reboot = false;
     }
     if (record.change == Change::kResume) flags = {};
@@ -207,9 +231,13 @@ class StateMachine {
   bool ends_before(const NodeRecord& record) {
     const OpenDowntime& now = *open_;
     if (now.told_end != kNever) {
-      const bool goes_on = record.change == Change::kPoweringOff && !now.is_planned
-                               ? record.time < now.told_end
-                               : record.time <= now.told_end + now.rounding;
+      // A node was back if it is drained for a fault after its reboot, or powered down after one.
+      const bool was_back = now.is_planned
+                                ? record.is_drain() && !record.is_planned && now.hold != nullptr &&
+                                      now.hold->change == Change::kRebooting
+                                : record.change == Change::kPoweringOff;
+      const bool goes_on =
+          was_back ? record.time < now.told_end : record.time <= now.told_end + now.rounding;
       if (goes_on || is_late(record, now.told_end)) return false;
       release(now.told_end, now.told_end);
     } else if (now.flags.any()) {
@@ -217,6 +245,8 @@ class StateMachine {
       const Micros job = now.hold->next_job_start;
       if (job <= record.time - (record.holds() ? 0 : kClockSlack)) {
         release(std::min(sign, job), job);
+      } else if (now.restart < record.time - kKillsBeforeAction) {
+        release(std::min(sign, now.restart), now.restart);
       } else if (is_taken_out_anew(record)) {
         release(sign, record.time);
       } else {
@@ -253,13 +283,20 @@ class StateMachine {
   // With no word from a scheduler, only a boot that is the first sign of life tells the end.
   bool ends_unscheduled(const NodeRecord& record) {
     OpenDowntime& now = *open_;
+    if (now.job_after_kill <= record.time && now.job_after_kill < now.booted) {
+      release(now.job_after_kill, now.job_after_kill);
+      return true;
+    }
     if (now.booted != kNever) {
       if (record.time <= now.booted || is_late(record, now.booted)) return false;
       release(now.booted, now.booted);
       return true;
     }
-    const bool is_chained =
-        record.time <= now.failed + kOutageGap && record.change != Change::kReserved;
+    // A plan is no repair if it is a reservation, or if it lets the node go on with its jobs.
+    const bool is_apart =
+        record.change == Change::kReserved ||
+        (record.is_planned && record.is_drain() && record.last_job_end > record.time + kOutageGap);
+    const bool is_chained = record.time <= now.failed + kOutageGap && !is_apart;
     if (is_chained && record.change != Change::kBoot) return false;
     const NodeRecord& boot = at(ahead_[next_].life);
     if (!now.is_alive && boot.change == Change::kBoot &&
@@ -336,7 +373,8 @@ class StateMachine {
     downtime.end = next_;
     downtime.over = over;
     downtime.known_over = known;
-    downtime.down_from = std::min(downtime.down_from, over);
+    downtime.down_from =
+        downtime.down_from >= kStillRunning ? over : std::min(downtime.down_from, over);
     // A plan that never kept the node from its jobs is no downtime.
     const bool was_out = downtime.down_from < over || records_[downtime.begin].fatal;
     if (!downtime.is_planned || was_out) found_.push_back(downtime);
@@ -344,6 +382,7 @@ class StateMachine {
 
   std::span<const NodeRecord> records_;
   Micros run_gap_;
+  std::span<const Restart> restarts_;
   std::vector<Ahead> ahead_;
 
   std::size_t next_ = 0;
@@ -371,8 +410,9 @@ void cancel_false_changes(std::span<NodeRecord> records) {
   }
 }
 
-std::vector<Downtime> find_downtimes(std::span<const NodeRecord> records, Micros run_gap) {
-  return StateMachine(records, run_gap).run();
+std::vector<Downtime> find_downtimes(std::span<const NodeRecord> records, Micros run_gap,
+                                     std::span<const Restart> restarts) {
+  return StateMachine(records, run_gap, restarts).run();
 }
 
 }  // namespace rasmine::nodes

@@ -14,7 +14,7 @@ struct Downtime {
   std::size_t end = 0;
   std::size_t cause = 0;
   Micros start = 0;
-  // When the node had no jobs left.
+  // When the node had no jobs left, or kNever if it still has.
   Micros down_from = kNever;
   // Its end, and when the log showed that it had ended. The first is kNever if the log does not
   // tell, and both are if the node is not seen to be back.
@@ -35,8 +35,10 @@ struct Downtime {
 // which Slurm begins a POWER_DOWN_ASAP.
 void cancel_false_changes(std::span<NodeRecord> records);
 
-// `records` are in order of time and change. `run_gap` is the longest gap within a run.
-std::vector<Downtime> find_downtimes(std::span<const NodeRecord> records, Micros run_gap);
+// `records` are in order of time and change, and `restarts` in order of time. `run_gap` is the
+// longest gap within a run.
+std::vector<Downtime> find_downtimes(std::span<const NodeRecord> records, Micros run_gap,
+                                     std::span<const Restart> restarts = {});
 
 // Whether a record of the downtime is only the scheduler's word of what was known already.
 inline bool is_notice(const NodeRecord& record, const Downtime& downtime) {

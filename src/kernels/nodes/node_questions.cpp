@@ -41,6 +41,12 @@ std::vector<Question> ask_for_running_jobs(std::span<const NodeRecord> records) 
   };
   std::vector<Question> questions;
   Micros queued_until = kLongAgo;
+  Micros last_seen_empty = kLongAgo;
+  for (const NodeRecord& record : records) {
+    const bool is_empty = record.change == Change::kBoot || record.is_return() ||
+                          (record.holds() && !record.waits_for_jobs());
+    if (is_empty) last_seen_empty = record.time;
+  }
   for (std::size_t i = 0; i < records.size(); ++i) {
     const NodeRecord& record = records[i];
     if (!record.waits_for_jobs() || record.time < queued_until) continue;
@@ -50,7 +56,7 @@ std::vector<Question> ask_for_running_jobs(std::span<const NodeRecord> records) 
       queued_until = time_of_next(records, i, settles_reboot);
       last = std::max(last, queued_until - kClockSlack);
     }
-    questions.push_back({i, {record.time + 1, last}});
+    questions.push_back({i, {record.time + 1, last}, last_seen_empty < record.time});
   }
   return questions;
 }
@@ -65,6 +71,14 @@ std::vector<Question> ask_for_new_jobs(std::span<const NodeRecord> records) {
   for (std::size_t i = 0; i < records.size(); ++i) {
     const NodeRecord& record = records[i];
     is_drained = record.is_drain() || (is_drained && record.change != Change::kResume);
+    // After a kill that no DOWN follows, the node is back already, and may just lack work.
+    if (record.change == Change::kKill &&
+        (questions.empty() || questions.back().period.last <= record.time)) {
+      const auto fails = [](const NodeRecord& next) { return next.holds() || next.fatal; };
+      const Period soon{record.time + kClockSlack + 1,
+                        std::min(time_of_next(records, i, fails), record.time + kOutageGap)};
+      if (soon.first <= soon.last) questions.push_back({i, soon});
+    }
     if (!record.holds() || record.end != kNever) continue;
     if (record.change == Change::kRebootQueued && !is_drained) continue;
     const Period period{record.time + kClockSlack + 1, time_of_next(records, i, settles)};

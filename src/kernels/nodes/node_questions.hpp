@@ -13,6 +13,8 @@ struct Question {
   // The record that gets the answer.
   std::size_t record = 0;
   Period period;
+  // Nothing shows that the node was empty or back since, so a job with no end may still run on it.
+  bool is_open = false;
 };
 
 // For `last_alive`: the node's latest record of its own in the period. `run_gap` is the longest gap

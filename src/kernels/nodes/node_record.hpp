@@ -15,6 +15,9 @@ inline constexpr Micros kKillsBeforeAction = 5 * kSecond;
 // The accounting and the log may differ by this much about one moment.
 inline constexpr Micros kClockSlack = 2 * kMinute;
 
+// The end of a job that still runs when the log ends. Sums with it do not overflow.
+inline constexpr Micros kStillRunning = -kLongAgo;
+
 // What a record does to its node, whichever source it is from. Records of one time take effect in
 // this order.
 enum class Change : std::uint8_t {
@@ -25,6 +28,8 @@ enum class Change : std::uint8_t {
   kPreviousBoot,
   // A fatal record of the node's own.
   kFault,
+  // It is out of service within a maintenance reservation.
+  kInMaintenance,
   // The scheduler set it DOWN because it stopped answering, or because it had rebooted by itself.
   kDown,
   kRebooted,
@@ -59,6 +64,8 @@ struct NodeRecord {
   bool is_row = false;
   // By its kind or by its reason.
   bool is_planned = false;
+  // The node was resumed while it still ran jobs.
+  bool has_jobs = false;
   // A reason was logged with it.
   bool has_reason = false;
 
@@ -70,13 +77,20 @@ struct NodeRecord {
   bool is_verdict() const { return fatal && change >= Change::kDown && change <= Change::kKill; }
   // The scheduler keeps the node out from now on, or from the end of its last job.
   bool holds() const {
-    return change >= Change::kDown && change <= Change::kPoweringOff && change != Change::kKill;
+    return change >= Change::kInMaintenance && change <= Change::kPoweringOff &&
+           change != Change::kKill;
   }
   bool waits_for_jobs() const {
     return !is_row && change >= Change::kDraining && change <= Change::kPoweringOff;
   }
   bool is_drain() const { return change == Change::kDrained || change == Change::kDraining; }
   bool is_return() const { return change >= Change::kUp; }
+};
+
+// The controller started, and listed the nodes that were DOWN, or had lost all their states.
+struct Restart {
+  Micros time = 0;
+  bool is_cold = false;
 };
 
 // A run can hide a silence of `run_gap`, so a boot this soon needs no silence before it.

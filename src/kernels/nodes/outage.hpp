@@ -25,6 +25,7 @@ struct Outage {
   // kNever if the log does not tell, or if the node is still out.
   Micros end = kNever;
   // Its hours lie between these two. A node that is still out is down to the end of the period.
+  // Both are kNever if it is still draining then.
   Micros down_from = 0;
   Micros down_until = 0;
   // The part of that time which was observed.

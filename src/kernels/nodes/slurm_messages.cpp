@@ -86,6 +86,7 @@ Change change_of(Signal signal, const EventType& type) {
     case Signal::kSetDown:
       return Change::kSetDown;
     case Signal::kPlanned:
+      if (type.name == "nodeInMaintenance") return Change::kInMaintenance;
       if (type.name == "nodePoweredDown") return Change::kPoweringOff;
       return type.name == "nodeRebootRequested" ? Change::kRebooting : Change::kSetDown;
     case Signal::kReserved:
@@ -116,15 +117,20 @@ Statement read_statement(Signal signal, const EventType& type, std::string_view 
     said.reason = message;
     said.is_row = plain.holds() && type.category == "scheduler" && type.name.starts_with("node");
   }
-  said.is_planned = signal == Signal::kPlanned || signal == Signal::kMaintenance ||
+  // A dollar sign after the state marks a maintenance reservation.
+  said.is_planned = (plain.is_drain() && !said.is_row && message.ends_with('$')) ||
+                    signal == Signal::kPlanned || signal == Signal::kMaintenance ||
                     said.change == Change::kPoweringOff;
+  said.has_jobs =
+      said.change == Change::kResume && message.find("state set to ALLOCATED") != message.npos;
   return said;
 }
 
 bool may_tell_of_state(const EventType& type) {
   static const Pattern names(
       "^(?:nodeReasonSet|prologFailure)$|^kernel: .*(?:elfcorehdr=|records from previous boot)|"
-      "^slurmctld: .*(?:[Rr]eservation|state set to|set to state|Down nodes|slurmd error "
+      "^slurmctld: .*(?:[Rr]eservation|state set to|set to state|Down nodes|No node state "
+      "file|slurmd error "
       "running|env setup failure|"
       "powering (?:down|up) node|(?:suspending|waking) nodes|missing from (?:batch )?node)");
   return !type.fatal && names.found_in(type.name);
@@ -134,6 +140,10 @@ bool was_misread(const EventType& type) {
   static const Pattern names(
       R"(^nodePoweredDown$|^slurmctld: \[.*(?:setting DOWN|state set to|unexpectedly rebooted))");
   return names.found_in(type.name);
+}
+
+bool is_cold_start(std::string_view message) {
+  return message.starts_with("No node state file ");
 }
 
 bool is_caused_by_job(std::string_view reason) {
@@ -159,7 +169,9 @@ JobLine job_line_of(const EventType& type) {
       ".*[Tt]ime limit (?:exhausted|reached)|.*preempted JobId|Requeuing JobId)");
   if (type.category != "scheduler") return JobLine::kOther;
   if (starts.found_in(type.name)) return JobLine::kStart;
-  return ends.found_in(type.name) ? JobLine::kEnd : JobLine::kOther;
+  if (!ends.found_in(type.name)) return JobLine::kOther;
+  return type.name.find("REQUEST_KILL_JOB") == std::string::npos ? JobLine::kEnd
+                                                                 : JobLine::kKillRequest;
 }
 
 std::string_view nodes_of_job_start(std::string_view message) {

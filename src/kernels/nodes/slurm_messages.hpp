@@ -19,6 +19,7 @@ struct Statement {
   bool is_row = false;
   // Whatever its reason.
   bool is_planned = false;
+  bool has_jobs = false;
 };
 
 Statement read_statement(Signal signal, const EventType& type, std::string_view message);
@@ -27,6 +28,9 @@ Statement read_statement(Signal signal, const EventType& type, std::string_view 
 bool may_tell_of_state(const EventType& type);
 // Whether an older store lacks what such records said: their ends, or that they were fatal.
 bool was_misread(const EventType& type);
+
+// The controller could not read the states of the nodes, so it has let them all go.
+bool is_cold_start(std::string_view message);
 
 // Slurm drained the node for the way in which a job ended, so the drain did not end that job.
 bool is_caused_by_job(std::string_view reason);
@@ -41,7 +45,8 @@ struct ReservationLine {
 };
 std::optional<ReservationLine> read_reservation(std::string_view message);
 
-enum class JobLine : std::uint8_t { kOther, kStart, kEnd };
+// A request to kill a job may be a mere signal.
+enum class JobLine : std::uint8_t { kOther, kStart, kEnd, kKillRequest };
 JobLine job_line_of(const EventType& type);
 // The host list in the line of a job's start, or nothing.
 std::string_view nodes_of_job_start(std::string_view message);

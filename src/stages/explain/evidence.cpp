@@ -112,9 +112,15 @@ std::optional<Timestamp> if_known(Micros time) {
 }
 
 ExplainedOutage as_shown(const nodes::Outage& outage) {
-  return {{outage.start},           if_known(outage.end), outage.node,
-          outage.category,          outage.message,       outage.kind,
-          outage.mass_failure != 0, {outage.down_from},   outage.reason};
+  return {{outage.start},
+          if_known(outage.end),
+          outage.node,
+          outage.category,
+          outage.message,
+          outage.kind,
+          outage.mass_failure != 0,
+          if_known(outage.down_from),
+          outage.reason};
 }
 
 std::string outage_in_words(const nodes::Outage& outage, const io::TimeZone& zone) {

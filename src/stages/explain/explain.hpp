@@ -53,7 +53,7 @@ struct ExplainedOutage {
   std::string message;
   nodes::DowntimeKind kind = nodes::DowntimeKind::kOutage;
   bool mass_failure = false;
-  Timestamp down_from;
+  std::optional<Timestamp> down_from;
   std::string reason;
   RASMINE_FIELDS(start, end, node, category, message, kind, mass_failure, down_from, reason)
 };

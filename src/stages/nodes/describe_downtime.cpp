@@ -49,6 +49,17 @@ void explain_cause(const io::Timeline& timeline, ReasonRules& rules, const NodeT
   }
 }
 
+// A drain in the event table, of which the log does not tell.
+bool is_only_a_row(const NodeTrace& trace, std::size_t index) {
+  const nodes::NodeRecord& row = trace.records[index];
+  if (!row.is_row || !row.is_drain()) return false;
+  for (const nodes::NodeRecord& next : std::span(trace.records).subspan(index)) {
+    if (next.time > row.time + nodes::kClockSlack) break;
+    if (next.is_drain() && !next.is_row) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 nodes::Outage describe(const io::Timeline& timeline, const nodes::Observation& observation,
@@ -97,7 +108,7 @@ std::vector<nodes::Spell> spells_of(const NodeTrace& trace, const nodes::Downtim
       spells.back().waited_for_jobs = false;
     } else {
       spells.push_back({entry.time, last, outage.node, outage.start, outage.category, outage.kind,
-                        entry.killed_job, entry.is_row && trace.records[i].is_drain()});
+                        entry.killed_job, is_only_a_row(trace, i)});
     }
   }
   return spells;

@@ -26,7 +26,7 @@ OutageNumbers count_by_outage(const io::VictimTable& victims) {
 void export_downtime(Context& context, const std::filesystem::path& store, bool failures,
                      io::CsvWriter& csv) {
   const io::Timeline timeline(context.comm, store);
-  const io::OutageTable outages = find_outage_tables(context, timeline).outages;
+  const io::OutageTable outages = find_outage_tables(context, timeline, kLongAgo).outages;
   const std::optional<VictimTables> join = find_victim_tables(context, timeline);
   if (!context.comm.is_root()) return;
   OutageNumbers victims;
@@ -46,7 +46,9 @@ void export_downtime(Context& context, const std::filesystem::path& store, bool 
     csv.text(outage.type).text(name_of(outage.kind));
     (outage.has_length() ? csv.number(in_seconds(outage.length) / 3600) : csv.text("")).integer(id);
     write_incident_id(timeline, failures ? outage.start : kNever, csv);
-    csv.text(format_time(outage.down_from)).text(outage.reason).end_row();
+    csv.text(outage.down_from == kNever ? "" : format_time(outage.down_from))
+        .text(outage.reason)
+        .end_row();
   });
 }
 
@@ -71,7 +73,7 @@ void export_planned(Context& context, const std::filesystem::path& store, io::Cs
 void export_victims(Context& context, const std::filesystem::path& store, io::CsvWriter& csv) {
   const io::Timeline timeline(context.comm, store);
   const VictimTables join = require_join(context, timeline);
-  const io::OutageTable outages = find_outage_tables(context, timeline).outages;
+  const io::OutageTable outages = find_outage_tables(context, timeline, kLongAgo).outages;
   if (!context.comm.is_root()) return;
   OutageNumbers ids = count_by_outage(join.victims);
   std::int64_t id = 0;

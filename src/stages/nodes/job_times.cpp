@@ -9,18 +9,21 @@
 namespace rasmine::stages {
 namespace {
 
+// A job that the log has not ended after this long is taken to have lost its line.
+constexpr Micros kLongestJob = 14 * kDay;
+
 // A job's start on one node, or its end, which names no node.
 struct JobMoment {
   std::uint64_t job_hash = 0;
   Micros time = 0;
   std::uint64_t node_hash = 0;
-  bool is_start = false;
+  nodes::JobLine line = nodes::JobLine::kEnd;
 };
 
 struct ByJob : ByMember<&JobMoment::job_hash> {
   static void sort_and_merge(std::vector<JobMoment>& moments) {
     std::ranges::sort(moments, {}, [](const JobMoment& moment) {
-      return std::tuple(moment.job_hash, moment.time, !moment.is_start);
+      return std::tuple(moment.job_hash, moment.time, moment.line);
     });
   }
 };
@@ -32,6 +35,7 @@ class JobAnswerer {
       : context_(context), timeline_(timeline), running_(running), starting_(starting) {}
 
   void read_accounting(const io::JobStore& jobs) {
+    has_latest_jobs_ = jobs.info().last_event + kDay >= timeline_.period().last;
     const mpi::Share share = dist::share_of(context_.comm, jobs.info().jobs);
     jobs.scan_placements(share.begin, share.end, [&](const io::JobPlacement& job) {
       if (job.start == kNever) return;
@@ -40,6 +44,7 @@ class JobAnswerer {
       const Micros end = runs ? jobs.info().last_event : job.end;
       start_on(job.node_list, job.start, [&](const Host& host) {
         if (end != kNever) ran(*host.running, {job.start, end});
+        if (runs && has_latest_jobs_) still_runs(*host.running, job.start);
       });
     });
   }
@@ -54,13 +59,18 @@ class JobAnswerer {
     for (std::uint64_t index = share.begin; index < share.end; ++index) {
       read_block(timeline_.read_block(index, io::BlockText::kAll), lines, moments);
     }
+    const bool tells_running =
+        !has_latest_jobs_ && std::ranges::count(lines, nodes::JobLine::kEnd) > 0;
     moments.for_each_group([&](std::span<const JobMoment> of_job) {
-      Micros end = kNever;
+      Micros ended = kNever;
+      Micros told_to_end = kNever;
       for (auto moment = of_job.rbegin(); moment != of_job.rend(); ++moment) {
-        if (!moment->is_start) {
-          end = moment->time;
-        } else if (end != kNever) {
+        if (moment->line != nodes::JobLine::kStart) {
+          (moment->line == nodes::JobLine::kEnd ? ended : told_to_end) = moment->time;
+        } else if (const Micros end = ended != kNever ? ended : told_to_end; end != kNever) {
           ran(*running_.find(moment->node_hash), {moment->time, end});
+        } else if (tells_running && moment->time + kLongestJob > timeline_.period().last) {
+          still_runs(*running_.find(moment->node_hash), moment->time);
         }
       }
     });
@@ -75,7 +85,13 @@ class JobAnswerer {
   static constexpr std::size_t kMostKnownHosts = 1 << 18;
 
   static void ran(QuestionBoard::OfNode& node, Period time) {
-    node.answer(time, [&](Period /*asked*/) { return time.last; });
+    node.answer(time, [&](const NodeQuestion& /*asked*/) { return time.last; });
+  }
+
+  static void still_runs(QuestionBoard::OfNode& node, Micros start) {
+    node.answer({start, kNever}, [](const NodeQuestion& asked) {
+      return asked.is_open ? nodes::kStillRunning : kLongAgo;
+    });
   }
 
   // Calls visit(host) for the nodes whose running jobs are asked for.
@@ -89,7 +105,8 @@ class JobAnswerer {
       }
       const Host& host = known->second;
       if (host.starting != nullptr) {
-        host.starting->answer({start, start}, [&](Period /*asked*/) { return -start; });
+        host.starting->answer({start, start},
+                              [&](const NodeQuestion& /*asked*/) { return -start; });
       }
       if (host.running != nullptr) visit(host);
     });
@@ -104,13 +121,13 @@ class JobAnswerer {
       if (lines[piece.type] == nodes::JobLine::kOther || !piece.starts_run()) continue;
       if (std::exchange(last_read[piece.message], piece.first) == piece.first) continue;
       const std::uint64_t job = stable_hash(block.jobs[piece.job]);
-      if (lines[piece.type] == nodes::JobLine::kEnd) {
-        if (needs_ends) moments.add({job, piece.first});
+      if (lines[piece.type] != nodes::JobLine::kStart) {
+        if (needs_ends) moments.add({job, piece.first, 0, lines[piece.type]});
         continue;
       }
       start_on(nodes::nodes_of_job_start(block.messages[piece.message]), piece.first,
                [&](const Host& host) {
-                 moments.add({job, piece.first, host.node_hash, true});
+                 moments.add({job, piece.first, host.node_hash, nodes::JobLine::kStart});
                });
     }
   }
@@ -120,6 +137,8 @@ class JobAnswerer {
   QuestionBoard& running_;
   QuestionBoard& starting_;
   absl::flat_hash_map<std::string, Host> hosts_;
+  // Whether the accounting was taken about when the log ends.
+  bool has_latest_jobs_ = false;
 };
 
 }  // namespace

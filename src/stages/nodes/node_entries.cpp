@@ -107,8 +107,8 @@ std::vector<const NodeEntry*> each_record_once(std::span<const NodeEntry> entrie
   return kept;
 }
 
-void collect_entries(Context& context, const io::Timeline& timeline, ReasonRules& rules,
-                     bool in_full, const std::function<void(NodeEntry&&)>& take) {
+MachineNews collect_entries(Context& context, const io::Timeline& timeline, ReasonRules& rules,
+                            bool in_full, const std::function<void(NodeEntry&&)>& take) {
   const mpi::Communicator& comm = context.comm;
   const io::Manifest& manifest = timeline.manifest();
   const LocationHierarchy& hierarchy = timeline.hierarchy();
@@ -120,7 +120,7 @@ void collect_entries(Context& context, const io::Timeline& timeline, ReasonRules
   for (std::uint64_t i = share.begin; i < share.end; ++i) {
     collect_block(timeline, hierarchy, fatal_blocks[i], in_full, take);
   }
-  collect_state_entries(context, timeline, rules, in_full, take);
+  return collect_state_entries(context, timeline, rules, in_full, take);
 }
 
 }  // namespace rasmine::stages

@@ -7,6 +7,7 @@
 #include "io/store/timeline.hpp"
 #include "kernels/nodes/node_record.hpp"
 #include "stages/context.hpp"
+#include "stages/nodes/older_store.hpp"
 #include "stages/nodes/reason_rules.hpp"
 #include "stages/spilling_sorter.hpp"
 
@@ -31,15 +32,18 @@ struct NodeEntry {
   bool is_state = false;
   bool is_row = false;
   bool is_planned = false;
+  bool has_jobs = false;
   std::string node{};
   // Left out where the record cannot start an outage.
   std::string message{};
   std::string reason{};
   std::string killed_job{};
 
-  nodes::NodeRecord record() const { return {time, end, change, fatal, is_row, is_planned}; }
+  nodes::NodeRecord record() const {
+    return {time, end, change, fatal, is_row, is_planned, has_jobs};
+  }
   RASMINE_FIELDS(node_hash, time, end, tag, type, span, records, change, fatal, is_state, is_row,
-                 is_planned, node, message, reason, killed_job)
+                 is_planned, has_jobs, node, message, reason, killed_job)
 };
 
 // For SpillingSorter: a node's entries stay together, in the order that find_downtimes needs.
@@ -54,8 +58,14 @@ struct ByNode : ByMember<&NodeEntry::node_hash> {
 std::vector<const NodeEntry*> each_record_once(std::span<const NodeEntry> entries,
                                                std::vector<std::uint32_t>& records);
 
+// What the records say of the whole machine. It is the same on every rank.
+struct MachineNews {
+  std::vector<nodes::Restart> restarts;
+  Doubt doubt;
+};
+
 // Collective. Gives `take` this rank's share of the entries. Only `in_full` do they have messages.
-void collect_entries(Context& context, const io::Timeline& timeline, ReasonRules& rules,
-                     bool in_full, const std::function<void(NodeEntry&&)>& take);
+MachineNews collect_entries(Context& context, const io::Timeline& timeline, ReasonRules& rules,
+                            bool in_full, const std::function<void(NodeEntry&&)>& take);
 
 }  // namespace rasmine::stages

@@ -80,7 +80,8 @@ std::vector<Inquiry> inquire(Context& context, const io::Timeline& timeline, Rea
   for_each_node(slab, rules, [&](const NodeTrace& trace) {
     for (Inquiry& inquiry : all) {
       for (const nodes::Question& question : inquiry.ask(trace.records)) {
-        inquiry.questions.push_back({trace.entries[0]->node_hash, question.period});
+        inquiry.questions.push_back(
+            {trace.entries[0]->node_hash, question.period, question.is_open});
       }
     }
   });
@@ -98,15 +99,16 @@ std::vector<Inquiry> inquire(Context& context, const io::Timeline& timeline, Rea
 
 }  // namespace
 
-void trace_nodes(Context& context, const io::Timeline& timeline, ReasonRules& rules,
-                 const TraceOptions& options) {
+Doubt trace_nodes(Context& context, const io::Timeline& timeline, ReasonRules& rules,
+                  const TraceOptions& options) {
   remove_old_spill_files(context.comm, timeline.paths().store);
   SpillingSorter<ByNode> sorter(context.comm, timeline.paths().store, context.memory_bytes / 4,
                                 "nodes");
-  collect_entries(context, timeline, rules, options.in_full, [&](NodeEntry&& entry) {
-    if (!entry.node.empty()) return sorter.add(std::move(entry));
-    if (options.on_placeless) options.on_placeless(entry);
-  });
+  const MachineNews news =
+      collect_entries(context, timeline, rules, options.in_full, [&](NodeEntry&& entry) {
+        if (!entry.node.empty()) return sorter.add(std::move(entry));
+        if (options.on_placeless) options.on_placeless(entry);
+      });
   sorter.deal();
   for (std::size_t round = 0; round < sorter.rounds(); ++round) {
     const std::vector<NodeEntry>& slab = sorter.slab(round);
@@ -117,11 +119,13 @@ void trace_nodes(Context& context, const io::Timeline& timeline, ReasonRules& ru
           inquiry.note(trace.records[question.record], inquiry.answers[inquiry.noted++]);
         }
       }
-      trace.downtimes = nodes::find_downtimes(trace.records, timeline.thresholds().temporal_gap);
+      trace.downtimes =
+          nodes::find_downtimes(trace.records, timeline.thresholds().temporal_gap, news.restarts);
       options.on_node(trace);
     });
   }
   context.comm.vote();
+  return news.doubt;
 }
 
 }  // namespace rasmine::stages

@@ -33,7 +33,7 @@ struct TraceOptions {
 
 // Collective. Brings each node's records to one rank, through the store's
 // folder, and finds its downtimes. A rank holds a quarter of --memory, or one node's records.
-void trace_nodes(Context& context, const io::Timeline& timeline, ReasonRules& rules,
-                 const TraceOptions& options);
+Doubt trace_nodes(Context& context, const io::Timeline& timeline, ReasonRules& rules,
+                  const TraceOptions& options);
 
 }  // namespace rasmine::stages

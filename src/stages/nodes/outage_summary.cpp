@@ -107,7 +107,7 @@ class Summariser {
         timeline_(timeline),
         query_(query),
         grouping_(query.by, timeline),
-        tables_(find_outage_tables(context, timeline)),
+        tables_(find_outage_tables(context, timeline, query.since.value_or(kLongAgo))),
         join_(find_victim_tables(context, timeline)),
         observed_(tables_.observation) {
     const Period log = observed_.period;

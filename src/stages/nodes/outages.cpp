@@ -10,8 +10,8 @@
 #include "mpi/dataflow.hpp"
 #include "stages/nodes/describe_downtime.hpp"
 #include "stages/nodes/observe.hpp"
+#include "stages/nodes/older_store.hpp"
 #include "stages/nodes/seen_names.hpp"
-#include "stages/nodes/state_entries.hpp"
 #include "stages/spilling_sorter.hpp"
 
 namespace rasmine::stages {
@@ -90,13 +90,15 @@ void write_outages(Context& context, const io::Timeline& timeline, const io::Job
   std::vector<std::string> traced;
   std::set<std::string> categories;
   bool has_lengths = false;
-  bool lacks_reasons = false;
+  Micros lacks_reason_until = kLongAgo;
   const auto on_node = [&](const NodeTrace& trace) {
     timer.add_work(trace.records.size());
     if (!trace.downtimes.empty()) traced.push_back(trace.entries[0]->node);
     for (const nodes::Downtime& downtime : trace.downtimes) {
-      lacks_reasons = lacks_reasons || lacks_reason(trace, downtime);
       Outage outage = describe(timeline, observation, rules, trace, downtime);
+      if (lacks_reason(trace, downtime))
+        lacks_reason_until =
+            std::max(lacks_reason_until, std::min(outage.down_until, observation.period.last));
       if (outage.is_failure()) {
         bursts.push_back({{outage.start, outage.start}, trace.entries[0]->node_hash});
         categories.insert(outage.first_category);
@@ -108,11 +110,8 @@ void write_outages(Context& context, const io::Timeline& timeline, const io::Job
       outages.add(std::move(outage));
     }
   };
-  trace_nodes(context, timeline, rules, {true, accounting, on_node});
-  if (comm.any(lacks_reasons)) {
-    ask_to_ingest_again(timeline, "every reason for a drain",
-                        logs_of_profile(timeline, "slurmctld"));
-  }
+  Doubt doubt = trace_nodes(context, timeline, rules, {true, accounting, on_node});
+  doubt.log_until = std::max(doubt.log_until, comm.max(lacks_reason_until));
   std::vector<SeenNode> seen;
   for (std::string& node : find_seen_nodes(context, timeline, traced))
     seen.push_back({std::move(node)});
@@ -121,6 +120,7 @@ void write_outages(Context& context, const io::Timeline& timeline, const io::Job
   for (const Period gap : observation.gaps)
     facts.edges.insert(facts.edges.end(), {gap.first, gap.last});
   facts.edges.push_back(observation.period.last);
+  facts.doubt = doubt;
   const auto is_listed = [&](const SeenNode& row) {
     return timeline.hierarchy().names()->is_listed(row.node);
   };
@@ -147,15 +147,14 @@ void write_outages(Context& context, const io::Timeline& timeline, const io::Job
 
 OutageTables open_tables(Context& context, const io::Timeline& timeline,
                          const io::JobStore* accounting, bool with_spells,
-                         const io::ResultFile& result) {
+                         const io::ResultFile& result, std::optional<Micros> since = {}) {
   if (!result.is_current(context.comm, {})) {
-    if (const std::vector<std::string> logs = timeline.logs_without_states(); !logs.empty()) {
-      ask_to_ingest_again(timeline, "the ends, boots and returns to service", logs);
-    }
+    require_states(timeline);
     write_outages(context, timeline, accounting, with_spells, result);
   }
   const std::shared_ptr<const io::ColumnReader> file(new io::ColumnReader(result.open()));
   const auto facts = result.read<OutageFacts>();
+  require_no_doubt(timeline, facts.doubt, since.value_or(facts.edges.back() - 28 * kDay));
   return {{file, "outages"}, {file, "spells"}, {file, "seen_nodes"}, facts, facts.observation()};
 }
 
@@ -174,17 +173,19 @@ nodes::Observation OutageFacts::observation() const {
   return observed;
 }
 
-OutageTables find_outage_tables(Context& context, const io::Timeline& timeline) {
+OutageTables find_outage_tables(Context& context, const io::Timeline& timeline,
+                                std::optional<Micros> since) {
   const std::filesystem::path& store = timeline.paths().store;
   const io::ResultFile result(store, kOutagesResult, fingerprint_with_jobs(timeline));
-  if (!io::has_job_store(store)) return open_tables(context, timeline, nullptr, false, result);
+  if (!io::has_job_store(store))
+    return open_tables(context, timeline, nullptr, false, result, since);
   const io::JobStore accounting(store);
-  return open_tables(context, timeline, &accounting, true, result);
+  return open_tables(context, timeline, &accounting, true, result, since);
 }
 
 OutageTables find_outage_tables_for_new_jobs(Context& context, const io::Timeline& timeline) {
   const io::ResultFile result(timeline.paths().store, kOutagesResult, timeline.fingerprint());
-  return open_tables(context, timeline, nullptr, true, result);
+  return open_tables(context, timeline, nullptr, true, result, kNever);
 }
 
 }  // namespace rasmine::stages

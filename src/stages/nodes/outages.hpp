@@ -10,6 +10,7 @@
 #include "kernels/nodes/outage.hpp"
 #include "kernels/nodes/victim_finder.hpp"
 #include "stages/context.hpp"
+#include "stages/nodes/older_store.hpp"
 
 namespace rasmine::io {
 
@@ -36,8 +37,10 @@ struct OutageFacts {
   // Sorted.
   std::vector<std::string> first_categories{};
 
+  Doubt doubt{};
+
   nodes::Observation observation() const;
-  RASMINE_FIELDS(edges, nodes, tells_availability, first_categories)
+  RASMINE_FIELDS(edges, nodes, tells_availability, first_categories, doubt)
 };
 
 struct OutageTables {
@@ -51,8 +54,10 @@ struct OutageTables {
 };
 
 // Collective. Opens outages.h5, and first writes it, unless it is current.
-// Throws TooLittleData if the store was read by a release that kept too little for it.
-OutageTables find_outage_tables(Context& context, const io::Timeline& timeline);
+// Throws TooLittleData if the store was read by a release that kept too little for the time
+// `since`, which is by default the last four weeks.
+OutageTables find_outage_tables(Context& context, const io::Timeline& timeline,
+                                std::optional<Micros> since = {});
 
 // Collective. The same from the log alone, but with spells, for jobs that are not stored yet.
 OutageTables find_outage_tables_for_new_jobs(Context& context, const io::Timeline& timeline);

@@ -13,9 +13,10 @@ namespace rasmine::stages {
 struct NodeQuestion {
   std::uint64_t node_hash = 0;
   Period period;
+  bool is_open = false;
 };
 
-// Shows every rank the questions of all, at 24 bytes each, and brings back the greatest answer that
+// Shows every rank the questions of all, at 32 bytes each, and brings back the greatest answer that
 // any rank finds to each. A node's questions are one rank's, and follow each other in order.
 class QuestionBoard {
  public:
@@ -27,13 +28,13 @@ class QuestionBoard {
 
   class OfNode {
    public:
-    // Gives value(period) as an answer to each question whose period overlaps `time`.
+    // Gives value(question) as an answer to each question whose period overlaps `time`.
     void answer(Period time, const auto& value) {
       auto question = std::ranges::partition_point(
           questions_, [&](const NodeQuestion& asked) { return asked.period.last < time.first; });
       for (; question != questions_.end() && question->period.first <= time.last; ++question) {
         Micros& best = answers_[question - questions_.begin()];
-        best = std::max<Micros>(best, value(question->period));
+        best = std::max<Micros>(best, value(*question));
       }
     }
 

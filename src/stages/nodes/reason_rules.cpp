@@ -46,7 +46,7 @@ ReasonClass ReasonRules::classify(std::string_view reason) {
 }
 
 bool ReasonRules::is_maintenance(std::string_view name) {
-  return classify(name).is_planned || classify(fmt::format("reservation {}", name)).is_planned;
+  return classify(fmt::format("reservation {}", name)).is_planned;
 }
 
 Micros ReasonRules::utc_of(std::string_view local) {

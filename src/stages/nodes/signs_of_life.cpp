@@ -28,8 +28,9 @@ void find_signs_of_life(const Context& context, const io::Timeline& timeline,
       auto& node = of_location[piece.location];
       if (!node) node = board.find(stable_hash(hierarchy.node_of(block.locations[piece.location])));
       if (*node == nullptr) continue;
-      (*node)->answer({piece.first, piece.last()},
-                      [&](Period asked) { return std::min(piece.last(), asked.last); });
+      (*node)->answer({piece.first, piece.last()}, [&](const NodeQuestion& asked) {
+        return std::min(piece.last(), asked.period.last);
+      });
     }
   }
 }

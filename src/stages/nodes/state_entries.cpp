@@ -1,7 +1,5 @@
 #include "stages/nodes/state_entries.hpp"
 
-#include <fmt/core.h>
-
 #include "io/store/state_file.hpp"
 #include "kernels/base/hash.hpp"
 #include "kernels/base/text.hpp"
@@ -24,7 +22,7 @@ class StateReader {
               const std::function<void(NodeEntry&&)>& take)
       : context_(context), timeline_(timeline), rules_(rules), in_full_(in_full), take_(take) {}
 
-  void read() {
+  MachineNews read() {
     std::vector<std::uint64_t> kept(timeline_.types().size());
     const io::Manifest& manifest = timeline_.manifest();
     io::for_each_state(timeline_.paths(), manifest,
@@ -37,22 +35,24 @@ class StateReader {
     context_.comm.sum_each(std::span(kept));
     read_runs_of_older_store(kept);
     add_reservations();
+    mpi::Communicator& comm = context_.comm;
+    news_.restarts = dist::concatenate(comm, std::move(news_.restarts));
+    std::ranges::sort(news_.restarts, {},
+                      [](nodes::Restart one) { return std::pair(one.time, !one.is_cold); });
+    news_.doubt = {comm.max(news_.doubt.log_until), comm.max(news_.doubt.table_until)};
+    return std::move(news_);
   }
 
  private:
   void read_runs_of_older_store(std::span<const std::uint64_t> kept) {
     std::vector<bool> is_wanted(kept.size());
+    std::vector<bool> is_misread(kept.size());
     for (std::size_t index = 0; index < kept.size(); ++index) {
       const EventType& type = timeline_.types()[index];
       if (kept[index] >= timeline_.type_counts()[index].records) continue;
       if (type.category != "scheduler" && type.category != "kernel") continue;
-      is_wanted[index] = nodes::may_tell_of_state(type);
-      if (in_full_ && nodes::was_misread(type)) {
-        const bool is_row = type.name.starts_with("node");
-        ask_to_ingest_again(timeline_,
-                            is_row ? "the ends of power saving" : "the lines of Slurm 25.05",
-                            logs_of_profile(timeline_, is_row ? "sacctmgr" : ""));
-      }
+      is_misread[index] = nodes::was_misread(type);
+      is_wanted[index] = is_misread[index] || nodes::may_tell_of_state(type);
     }
     if (std::ranges::count(is_wanted, true) == 0) return;
     const mpi::Share share = dist::share_of(context_.comm, timeline_.blocks().size());
@@ -60,6 +60,12 @@ class StateReader {
       const Block block = timeline_.read_block(index, io::BlockText::kAll);
       for (const Piece& piece : block.pieces) {
         if (!is_wanted[piece.type]) continue;
+        if (is_misread[piece.type]) {
+          const bool is_row = timeline_.types()[piece.type].name.starts_with("node");
+          Micros& until = is_row ? news_.doubt.table_until : news_.doubt.log_until;
+          until = std::max(until, piece.last());
+          continue;
+        }
         add({piece.first, kNever, Signal::kState, type_key(timeline_.types()[piece.type]),
              std::string(block.locations[piece.location]), std::string(block.jobs[piece.job]),
              std::string(block.messages[piece.message])},
@@ -73,7 +79,9 @@ class StateReader {
     if (!timeline_.period().contains(state.time)) return;
     const nodes::Statement said =
         nodes::read_statement(state.signal, type_from_key(state.type), state.message);
+    if (said.change == Change::kFoundDown) news_.restarts.push_back({state.time});
     if (said.change == Change::kNone && state.signal == Signal::kState) {
+      if (nodes::is_cold_start(state.message)) news_.restarts.push_back({state.time, true});
       return note_reservation(state, type, piece);
     }
     if (said.change == Change::kReserved && !said.is_planned && !rules_.is_maintenance(said.reason))
@@ -88,6 +96,7 @@ class StateReader {
                     .is_state = piece == nullptr,
                     .is_row = said.is_row,
                     .is_planned = said.is_planned,
+                    .has_jobs = said.has_jobs,
                     .message = in_full_ ? abbreviated(state.message, kLongestOutageMessage) : "",
                     .reason = abbreviated(said.reason, kLongestOutageMessage),
                     .killed_job = said.change == Change::kKill ? state.job : ""};
@@ -112,16 +121,15 @@ class StateReader {
     const std::optional<nodes::Reservation> line =
         rules_.read_maintenance(state.time, state.message);
     if (!line) return;
-    lacks_reservations_ = lacks_reservations_ || (piece != nullptr && piece->span > kSecond);
+    // An older store kept only the first of several lines that came within minutes.
+    if (piece != nullptr && piece->span > kSecond) {
+      news_.doubt.log_until = std::max({news_.doubt.log_until, line->end, state.time});
+    }
     reservations_.emplace_back(*line).type = type;
   }
 
   void add_reservations() {
     mpi::Communicator& comm = context_.comm;
-    if (comm.any(lacks_reservations_) && in_full_) {
-      ask_to_ingest_again(timeline_, "every change to a reservation",
-                          logs_of_profile(timeline_, "slurmctld"));
-    }
     if (!comm.any(!reservations_.empty())) return;
     const std::vector<nodes::Reservation> all =
         nodes::reservations_in_effect(dist::concatenate(comm, reservations_));
@@ -161,34 +169,15 @@ class StateReader {
   bool in_full_;
   const std::function<void(NodeEntry&&)>& take_;
   std::vector<nodes::Reservation> reservations_;
-  // An older store kept only the first of several lines that came within minutes.
-  bool lacks_reservations_ = false;
+  MachineNews news_;
 };
 
 }  // namespace
 
-void collect_state_entries(Context& context, const io::Timeline& timeline, ReasonRules& rules,
-                           bool in_full, const std::function<void(NodeEntry&&)>& take) {
-  StateReader(context, timeline, rules, in_full, take).read();
-}
-
-std::vector<std::string> logs_of_profile(const io::Timeline& timeline, std::string_view profile) {
-  std::vector<std::string> paths;
-  for (const io::Source& source : timeline.manifest().sources) {
-    if (source.format.profile.ends_with(profile)) paths.push_back(source.path);
-  }
-  std::ranges::sort(paths);
-  // Slurm's lines may be in a syslog too.
-  return paths.empty() && !profile.empty() ? logs_of_profile(timeline, "") : paths;
-}
-
-void ask_to_ingest_again(const io::Timeline& timeline, std::string_view what,
-                         const std::vector<std::string>& logs) {
-  throw TooLittleData(fmt::format(
-      "outages need {}, which an earlier release did not keep when it read {}{}. Ingest all logs "
-      "again with 'rasmine ingest LOG... --store {} --force' and the same options",
-      what, logs.at(0), logs.size() > 1 ? " and " + counted(logs.size() - 1, "other log") : "",
-      timeline.paths().store.string()));
+MachineNews collect_state_entries(Context& context, const io::Timeline& timeline,
+                                  ReasonRules& rules, bool in_full,
+                                  const std::function<void(NodeEntry&&)>& take) {
+  return StateReader(context, timeline, rules, in_full, take).read();
 }
 
 }  // namespace rasmine::stages

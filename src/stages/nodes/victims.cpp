@@ -48,7 +48,7 @@ JoinFacts facts_of(mpi::Communicator& comm, JoinCounts& counts) {
 void write_victims(Context& context, const io::Timeline& timeline, const io::JobStore& jobs,
                    const io::ResultFile& result) {
   mpi::Communicator& comm = context.comm;
-  const OutageTables outages = find_outage_tables(context, timeline);
+  const OutageTables outages = find_outage_tables(context, timeline, kNever);
   StageTimer timer(context, "victims");
   const auto file = result.begin(comm, {});
   using Writer = io::RowTableWriter<nodes::Victim>;

@@ -44,7 +44,7 @@ NodeResults find_node_results(Context& context, const io::Timeline& timeline) {
   if (context.comm.is_root()) results.repair_list = find_repair_list(store);
   const bool has_list = context.comm.any(results.repair_list.has_value());
   try {
-    find_outage_tables(context, timeline);
+    find_outage_tables(context, timeline, kLongAgo);
     find_victim_tables(context, timeline);
     results.has_outages = true;
     if (!has_list) results.repair_list = rank_nodes(context, store, {.needs_outages = true});
