@@ -1,5 +1,6 @@
 #include "kernels/nodes/slurm_messages.hpp"
 
+#include <algorithm>
 #include <array>
 #include <string>
 #include <vector>
