@@ -160,7 +160,7 @@ learn_from_store() {
   write_summary repair-list.txt nodes "$1" "${REPAIR_LIST_OPTIONS[@]}"
   write_summary repair-hosts.txt nodes "$1" "${REPAIR_LIST_OPTIONS[@]}" --host-list
   if [[ -n ${METRICS_DIR:-} ]]; then
-    write_metrics outages outages "$1" --since "$(date -u -d "${METRICS_DAYS:-30} days ago" +%FT%T)"
+    write_metrics outages outages "$1" --since "$(date -u -d "${METRICS_DAYS:-30} days ago" +%FT%TZ)"
     write_metrics nodes nodes "$1" "${REPAIR_LIST_OPTIONS[@]}"
   fi
   on_all_ranks mine "${common[@]}"

@@ -38,7 +38,8 @@ def append(rasmine, trace, store):
 def held(rasmine, store):
     with h5py.File(store / "jobs.h5") as file:
         info = json.loads(file["info"][:].tobytes())
-    del info["origin"]
+    # These tell how the jobs came, and not what they are.
+    del info["origin"], info["is_one_clock"]
     return info, rasmine("export", store, "jobs").stdout
 
 

@@ -1,5 +1,6 @@
 """Job files in local time, in UTC and by a wrong clock."""
 
+import os
 import shutil
 from datetime import timedelta, timezone
 from zoneinfo import ZoneInfo
@@ -149,3 +150,33 @@ def test_an_append_mends_a_store_that_format_2_read_in_utc(rasmine, fixtures, si
     rasmine("ingest", tmp_path / "syslog", tmp_path / "slurmctld.log", "-o", site.store, "--append")
     assert rasmine.json("outages", site.store)["outages"] == len(CRASHES)
     site.check_victims()
+
+
+def test_the_advised_sacct_command_prints_seconds(rasmine, write, site):
+    error = rasmine.error("jobs", "ingest", write("JobID|User\n1|ann\n"), "-o", site.store)
+    assert "SLURM_TIME_FORMAT=%s" in error and "TZ=" not in error
+    site.add_log(syslog(CHICAGO))
+    site.add_jobs(sacct(UTC, JOBS[:1], stamp=epoch))
+    assert site.jobs()[0]["submit"] == shown(JOBS[0][1][0])
+
+
+@pytest.mark.parametrize("zone, ranks", [(UTC, None), (UTC, 2), (CHICAGO, None)])
+def test_no_job_is_submitted_after_its_dump(rasmine, write, site, zone, ranks):
+    site.add_log(syslog(CHICAGO))
+    start, end, _, _ = JOBS[1][1]
+    dump = write(sacct(zone, JOBS[1:2]), "dump")
+    os.utime(dump, (end.timestamp(), end.timestamp()))
+    rasmine("jobs", "ingest", dump, "-o", site.store, ranks=ranks)
+    assert site.jobs()[0]["submit"] == shown(start)
+
+
+@pytest.mark.parametrize("ranks", [None, 2])
+def test_a_corrected_file_casts_doubt_on_unchecked_jobs(rasmine, write, site, ranks):
+    site.add_log(syslog(CHICAGO))
+    dumps = [write(sacct(UTC, JOBS[1:2]), "first"), write(sacct(UTC, JOBS[:1] + JOBS[2:]), "rest")]
+    ingest = ["jobs", "ingest", "-o", site.store]
+    rasmine(*ingest, dumps[0])
+    assert "nothing bears that out" in rasmine.error(*ingest, dumps[1], "--append", ranks=ranks)
+    rasmine(*ingest, *dumps, "--timezone", "UTC", "--force")
+    site.check_victims()
+    assert site.jobs()[1]["submit"] == shown(JOBS[1][1][0])

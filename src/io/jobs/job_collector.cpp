@@ -22,7 +22,7 @@ using jobs::Job;
 using jobs::kUnknown;
 
 constexpr std::string_view kSacctCommand =
-    "TZ=UTC SLURM_BITSTR_LEN=0 sacct -a -D -P -S now-90days -E now "
+    "SLURM_TIME_FORMAT=%s SLURM_BITSTR_LEN=0 sacct -a -D -P -S now-90days -E now "
     "-o JobID,User,JobName,Submit,Start,End,NNodes,ReqCPUS,Timelimit,Partition,State,"
     "NodeList,Account,ExitCode,AllocTRES,ReqMem,MaxRSS,WorkDir";
 // A file of nothing but unreadable rows is refused after this many.

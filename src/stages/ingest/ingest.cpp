@@ -251,7 +251,12 @@ bool ingest_in_zone(Context& context, const IngestOptions& options, const GivenF
   if (has_changed && !manifest.blocks.empty()) {
     timer.emplace(context, "notices");
     find_host_names(context, paths, manifest);
-    find_notices(context, paths, manifest);
+    try {
+      find_notices(context, paths, manifest);
+    } catch (const InputError&) {
+      if (comm.is_root()) abandon(paths, start, is_new);
+      throw;
+    }
   }
   zone.place_exclusions(given.excluded, manifest);
   comm.vote();

@@ -7,6 +7,7 @@
 
 #include "io/logs/profile_upgrade.hpp"
 #include "io/store/manifest_file.hpp"
+#include "io/text/time_zone.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/text.hpp"
 #include "stages/ingest/coverage.hpp"
@@ -94,8 +95,17 @@ std::set<std::uint64_t> matched_sources(const std::vector<Input>& inputs) {
 // Whether the ingest builds on the store's content. If not, it may replace it.
 bool builds_on_store(const IngestOptions& options, const io::Manifest& stored,
                      const std::vector<Input>& inputs) {
-  const std::string conflict = find_conflict(stored, options.thresholds, inputs);
+  std::string conflict = find_conflict(stored, options.thresholds, inputs);
   if (!conflict.empty()) {
+    const io::TimeZone asked(options.reading.timezone);
+    const io::TimeZone site(options.reading.site_zone);
+    const bool is_new_zone =
+        !options.reading.timezone.empty() && asked.rules() != site.rules() &&
+        options.reading.timezone != io::read_options_from_json(stored.read_options_json).timezone;
+    if (is_new_zone && stored.thresholds == options.thresholds) {
+      conflict = fmt::format("has the time zone {}, and did not read logs of this format in {}",
+                             site.label(), asked.label());
+    }
     throw InputError(fmt::format(
         "the store {} {}. Use the same settings, or read all of its logs again, with --force and "
         "without --append",

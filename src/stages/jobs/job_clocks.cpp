@@ -1,7 +1,9 @@
 #include "stages/jobs/job_clocks.hpp"
 
 #include <absl/container/flat_hash_set.h>
+#include <absl/time/clock.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <map>
 #include <set>
@@ -30,6 +32,13 @@ struct SharedClock {
 
 std::string name_unless_utc(const io::TimeZone& zone) {
   return zone.is_utc() ? "" : zone.name();
+}
+
+// A pipe is being written now.
+Micros last_written(const std::string& file) {
+  struct stat status {};
+  const bool is_file = ::stat(file.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+  return is_file ? status.st_mtime * kSecond : absl::ToUnixMicros(absl::Now());
 }
 
 }  // namespace
@@ -143,6 +152,55 @@ void JobClocks::add_stored_marks(std::vector<JobMark>& marks) {
   std::ranges::copy(stored.gather(comm), std::back_inserter(marks));
 }
 
+// West of Greenwich, a fresh dump in UTC seems to have jobs that were submitted after it was made.
+void JobClocks::move_dumps_from_future(std::span<const JobMark> marks) {
+  std::vector<Micros> latest(clocks_.size(), kLongAgo);
+  for (const JobMark& mark : marks) latest[mark.clock] = std::max(latest[mark.clock], mark.submit);
+  const io::TimeZone utc("");
+  for (std::size_t i = 0; i < clocks_.size(); ++i) {
+    const JobClock& clock = clocks_[i];
+    if (clock.is_store || latest[i] == kLongAgo || !can_move(clocks_, clock.group) ||
+        surest_source(clocks_, clock.group) != ZoneSource::kAssumed) {
+      continue;
+    }
+    const Micros written = last_written(clock.name) + 15 * kMinute;
+    if (clock.change()(latest[i]) > written && ZoneChange(clock.read_in, utc)(latest[i]) <= written)
+      move_group(clocks_, clock.group, utc);
+  }
+}
+
+void JobClocks::add_stored_jobs(LogClockCheck& check) const {
+  const mpi::Share share = dist::share_of(context_.comm, options_.kept->info().jobs);
+  options_.kept->scan(share.begin, share.end,
+                      [&](jobs::Job&& job) { check.add(clocks_.size() - 1, job); });
+}
+
+// If a file proves not to be in the zone that was assumed, earlier dumps may not have been either.
+void JobClocks::doubt_stored_jobs() {
+  mpi::Communicator& comm = context_.comm;
+  const JobClock& stored = clocks_.back();
+  const auto moved = std::ranges::find_if(clocks_, [&](const JobClock& clock) {
+    return clock.has_moved() && clock.zone.rules() != stored.zone.rules() &&
+           clock.read_in.rules() == stored.zone.rules();
+  });
+  if (!comm.any(comm.is_root() && moved != clocks_.end() &&
+                surest_source(clocks_, stored.group) == ZoneSource::kAssumed)) {
+    return;
+  }
+  LogClockCheck check;
+  add_stored_jobs(check);
+  const std::vector<std::vector<std::size_t>> groups{{stored.group}};
+  const std::string fault = check.correct(context_, options_.store, site_, clocks_, groups, true);
+  if (!fault.empty()) throw InputError(fault);
+  if (!comm.is_root() || check.has_match() || stored.zone.rules() == moved->zone.rules()) return;
+  throw InputError(fmt::format(
+      "the times in {0} are in {1}, but the jobs in {2} were read in {3}, and nothing bears that "
+      "out. If they are in {1} too, read all job files again with --timezone {4} --force, and "
+      "without --append. If not, add only --timezone {4}",
+      moved->name, moved->zone.label(), options_.store.string(), stored.zone.label(),
+      moved->zone.is_utc() ? "UTC" : moved->zone.name()));
+}
+
 // A file in UTC or in the site zone is usual. Any other --timezone may as well mean that the stored
 // jobs were read wrongly.
 void JobClocks::refuse_unproven_zone() const {
@@ -201,22 +259,20 @@ void JobClocks::settle(const std::vector<IngestedFile>& files) {
   if (options_.kept != nullptr && !files.empty()) add_stored_marks(marks);
   if (comm.is_root()) {
     take_in(files);
-    align_clocks(std::move(marks), site_, clocks_);
+    align_clocks(marks, site_, clocks_);
+    move_dumps_from_future(marks);
     refuse_unproven_zone();
   }
   const bool checks_store =
       has_log_ && options_.kept != nullptr && comm.any(files.empty() || clocks_.back().has_moved());
-  if (checks_store) {
-    const mpi::Share share = dist::share_of(comm, options_.kept->info().jobs);
-    options_.kept->scan(share.begin, share.end,
-                        [&](jobs::Job&& job) { log_check_.add(clocks_.size() - 1, job); });
-  }
+  if (checks_store) add_stored_jobs(log_check_);
   if (has_log_) {
     const std::string fault =
         log_check_.correct(context_, options_.store, site_, clocks_, groups_to_check(checks_store),
                            options_.before != nullptr);
     // With no files there is nothing to refuse, and the join will stop instead.
     if (!fault.empty() && !files.empty()) throw InputError(fault);
+    if (options_.kept != nullptr && !files.empty()) doubt_stored_jobs();
   }
   share_zones();
 }
@@ -232,8 +288,9 @@ void JobClocks::tell_changes() const {
         "the times of the jobs in {}{} are taken to be in {} and not in {}, {}", first.name,
         alike.size() > 1 ? " and " + counted(alike.size() - 1, "other file") : "",
         first.zone.label(), first.read_in.label(),
-        first.evidence.follows_site ? "since that is the site's zone"
-                                    : "since they then agree with the log or the other jobs"));
+        first.evidence.follows_site
+            ? "since that is the site's zone"
+            : "since they then agree with the log, the other jobs or the file's age"));
   }
 }
 

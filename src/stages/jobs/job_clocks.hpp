@@ -47,7 +47,10 @@ class JobClocks {
  private:
   void take_in(const std::vector<IngestedFile>& files);
   void add_stored_marks(std::vector<JobMark>& marks);
+  void move_dumps_from_future(std::span<const JobMark> marks);
   void refuse_unproven_zone() const;
+  void add_stored_jobs(LogClockCheck& check) const;
+  void doubt_stored_jobs();
   std::vector<std::vector<std::size_t>> groups_to_check(bool checks_store) const;
   void share_zones();
 

@@ -131,6 +131,7 @@ std::string LogClockCheck::correct(Context& context, const std::filesystem::path
     });
     const ClockTrial trial(context, timeline, *outages, clocks, std::move(jobs));
     const auto [struck, offset] = trial.run(nullptr);
+    has_match_ = has_match_ || struck > 0;
     if (!offset) continue;
     // A job or two can show that a dump is in UTC or in the site zone, but not in any other.
     std::vector<io::TimeZone> zones{io::TimeZone(""), site};

@@ -21,6 +21,9 @@ class LogClockCheck {
                       const io::TimeZone& site, std::span<JobClock> clocks,
                       std::span<const std::vector<std::size_t>> groups, bool store_has_jobs);
 
+  // After correct(), on the root: some job ends with its node at the time that it was read as.
+  bool has_match() const { return has_match_; }
+
   struct FailedJob {
     std::uint64_t hash = 0;
     std::uint64_t clock = 0;
@@ -35,6 +38,7 @@ class LogClockCheck {
  private:
   HashSample<FailedJob> node_fails_{4096};
   HashSample<FailedJob> others_{16'384};
+  bool has_match_ = false;
 };
 
 }  // namespace rasmine::stages

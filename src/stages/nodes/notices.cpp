@@ -4,6 +4,7 @@
 #include "kernels/runs/periods.hpp"
 #include "mpi/dataflow.hpp"
 #include "stages/nodes/node_tracer.hpp"
+#include "stages/nodes/one_clock.hpp"
 
 namespace rasmine::stages {
 
@@ -15,7 +16,9 @@ void find_notices(Context& context, const io::StorePaths& paths, io::Manifest& m
   const Micros gap = manifest.thresholds.incident_gap;
   std::vector<io::Notice> notices;
   std::vector<Incident> bursts;
+  nodes::LogMatcher matcher;
   const auto on_node = [&](const NodeTrace& trace) {
+    matcher.add(trace.records);
     std::vector<Incident> of_node;
     for (const nodes::Downtime& downtime : trace.downtimes) {
       for (std::size_t i = downtime.begin; i < downtime.end; ++i) {
@@ -36,6 +39,7 @@ void find_notices(Context& context, const io::StorePaths& paths, io::Manifest& m
   };
   ReasonRules rules(timeline);
   trace_nodes(context, timeline, rules, {.on_node = on_node, .on_placeless = on_placeless});
+  require_one_clock(context, timeline, matcher);
 
   manifest.incidents =
       join_bursts(dist::flattened(comm.gather(join_bursts(std::move(bursts), gap))), gap);

@@ -11,6 +11,7 @@
 #include "stages/nodes/describe_downtime.hpp"
 #include "stages/nodes/observe.hpp"
 #include "stages/nodes/older_store.hpp"
+#include "stages/nodes/one_clock.hpp"
 #include "stages/nodes/seen_names.hpp"
 #include "stages/spilling_sorter.hpp"
 
@@ -91,7 +92,9 @@ void write_outages(Context& context, const io::Timeline& timeline, const io::Job
   std::set<std::string> categories;
   bool has_lengths = false;
   Micros lacks_reason_until = kLongAgo;
+  nodes::LogMatcher matcher;
   const auto on_node = [&](const NodeTrace& trace) {
+    matcher.add(trace.records);
     timer.add_work(trace.records.size());
     if (!trace.downtimes.empty()) traced.push_back(trace.entries[0]->node);
     for (const nodes::Downtime& downtime : trace.downtimes) {
@@ -111,6 +114,7 @@ void write_outages(Context& context, const io::Timeline& timeline, const io::Job
     }
   };
   Doubt doubt = trace_nodes(context, timeline, rules, {true, accounting, on_node});
+  require_one_clock(context, timeline, matcher);
   doubt.log_until = std::max(doubt.log_until, comm.max(lacks_reason_until));
   std::vector<SeenNode> seen;
   for (std::string& node : find_seen_nodes(context, timeline, traced))
