@@ -137,6 +137,8 @@ def test_the_nightly_run_writes_the_repair_list_and_the_metrics(rasmine, site):
     # Of 80 failures, 10 hours apart, the last 23 are within 10 days.
     write_log(site, 80, start=int(time.time()) - 80 * 36000 - 18000)
     site.set(REPAIR_LIST_OPTIONS=["--horizon", "3d"], METRICS_DIR=textfiles, METRICS_DAYS=10)
+    # Read in this zone, a time without one would let in a 24th.
+    site.set(INGEST_OPTIONS=["--timezone", "+09:00"])
     assert "Going on without a new" in run_job(site, "nightly.sbatch")
     assert (site.published / "ras.model").exists()
     by_hand = rasmine("nodes", site.work / "ras", "--horizon", "3d").stdout
