@@ -93,7 +93,7 @@ def test_what_a_rank_cannot_hold_is_refused(rasmine, store, tmp_path):
     message = rasmine.error("jobs", "train", store, "--model", tmp_path / "model", "--method",
                             "forest", "--trees", 10_000, "--memory", "64M", ranks=3)
     assert "lower --trees" in message
-    assert {path.name for path in store.iterdir()} == {".lock", "jobs.h5"}
+    assert {path.name for path in store.iterdir()} == {"jobs.h5"}
 
     rasmine("jobs", "ingest", "-", "-o", store, "--append", "--memory", "64M", stdin=(
         "JobID,User,Submit,End,State\n9_[1-700000],ann,2021-01-20,2021-01-21,CANCELLED\n"))
