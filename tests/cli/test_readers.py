@@ -155,8 +155,31 @@ def test_an_export_to_a_file_is_whole_or_absent(rasmine, store, tmp_path, ranks)
     assert out.read_text() == whole
     assert "No space" in rasmine.error("export", store, "events", "-o", "/dev/full", status=1,
                                        ranks=ranks)
-    assert "store's file" in rasmine.error("export", store, "types", "-o", store / "jobs.h5")
+    assert "no table" in rasmine.error("export", store, "types", "-o", store / "jobs.h5")
     segment = next(store.glob("segments/runs-*"))
     segment.write_bytes(segment.read_bytes().replace(b"word1", b"ward1"))
     assert "damaged" in rasmine.error("export", store, "events", "-o", out, ranks=ranks)
     assert list(out.parent.iterdir()) == [out] and out.read_text() == whole
+
+
+@pytest.mark.parametrize("text", [LINES[0], "time,location,message\n",
+                                  "job_id,submit,end,state,user\n"])
+def test_a_table_replaces_no_other_file(rasmine, store, tmp_path, text):
+    kept, link = tmp_path / "kept", tmp_path / "link"
+    kept.write_text(text)
+    link.symlink_to("kept")
+    assert "no table" in rasmine.error("export", store, "events", "-o", kept, ranks=2)
+    assert "no table" in rasmine.error("search", store, "-o", link)
+    assert kept.read_text() == text
+
+
+def test_a_table_replaces_any_other_table_behind_a_link(rasmine, store, tmp_path):
+    link = tmp_path / "link"
+    link.symlink_to("table")
+    for table in ("events", "types", "incidents", "outages", "planned", "victims", "unexplained",
+                  "rejected", "jobs", "job-features"):
+        rasmine("export", store, table, "-o", link)
+    for options in (["--new-types"], [], ["--fatal"]):
+        rasmine("search", store, *options, "-o", link)
+    found = rasmine("search", store, "--fatal", "-o", "/dev/stdout").stdout
+    assert link.is_symlink() and (tmp_path / "table").read_text() == found
