@@ -31,6 +31,10 @@ void add_ingest_options(Command& command, stages::IngestOptions& options) {
                 "Fail if more of the lines cannot be parsed");
   const Option append = command.flag("--append", options.append, "Add what is new to the store");
   command.flag("--force", options.force, "Read all of the store's logs again").excludes(append);
+  command
+      .flag("--drop-options", options.drop_options,
+            "With --force: do without the store's --fatal, --profile and the like")
+      .excludes(append);
 }
 
 void add_ingest(Command& program) {

@@ -41,8 +41,7 @@ void check_outputs(const RunOptions& options) {
                                       : std::nullopt;
     });
   }
-  if (!force)
-    io::require_replaceable(store / "report.html", io::kReportMark, "report; move it away");
+  io::require_replaceable(store / "report.html", io::kReportMark, "report; move it away");
 }
 
 }  // namespace

@@ -106,9 +106,7 @@ void run_pipeline(Context& context, const RunOptions& given, Show show) {
       return trained;
     });
   }
-  const bool force =
-      (options.logs && options.logs->ingest.force) || (options.jobs && options.jobs->ingest.force);
-  step(nullptr, [&] { return write_report(context, {store, {}, options.anonymize, force}); });
+  step(nullptr, [&] { return write_report(context, {store, {}, options.anonymize}); });
 }
 
 }  // namespace rasmine::stages

@@ -11,6 +11,9 @@ from ras_logs import content, line, write
 WEEKS = [[line(week * 7 * DAY + hour * 3600, severity="FATAL" if hour % 50 == 7 else "INFO")
           for hour in range(7 * 24)] for week in range(3)]
 OTHER_HOST = [line(day * DAY + 30, "R01-M0-N0") for day in range(1, 4)]
+BUSY = [line(DAY + i * 400, "R02-M0-N0") for i in range(3000)]
+TABLE = ["time,host,rack,severity,message\n",
+         *(f"2005-05-2{day}T10:00:00Z,cn01,r1,WARN,ECC error\n" for day in range(6, 9))]
 JOBS = [job(number, BEGIN + number * 3000) for number in range(1, 600)]
 
 
@@ -59,8 +62,43 @@ def test_force_takes_the_same_history_in_any_form(rasmine, logs, store, tmp_path
     rasmine("ingest", joined, "-o", store, "--force")
     assert content(rasmine, store) == before
     rasmine("ingest", *logs, "-o", store, "--force", "--fatal", "hello", ranks=2)
-    write(logs[1], WEEKS[1][:20] + WEEKS[1][21:])
-    assert rasmine.json("ingest", *logs, "-o", store, "--force")["lines"] == before[0]["lines"] - 1
+    write(logs[1], WEEKS[1][:80] + WEEKS[1][81:])
+    again = rasmine.json("ingest", *logs, "-o", store, "--force", "--fatal", "hello")
+    assert again["lines"] == before[0]["lines"] - 1
+
+
+@pytest.mark.parametrize("left", [BUSY[3:], BUSY[:-3], BUSY[3:] + [line(40 * DAY)],
+                                  BUSY[:1000] + BUSY[1120:]], ids=range(4))
+def test_a_log_that_was_cut_is_not_taken_for_edited(rasmine, logs, store, tmp_path, left):
+    rasmine("ingest", write(tmp_path / "busy", BUSY), "-o", store, "--append")
+    before = files_of(store)
+    assert "shorten the history" in rasmine.error("ingest", *logs, write(tmp_path / "busy", left),
+                                                  "-o", store, "--force")
+    assert files_of(store) == before
+
+
+@pytest.mark.parametrize("option, value, ranks", [
+    ("--fatal", "ECC", 2), ("--fatal-severity", "WARN", None), ("--profile", "csv", None),
+    ("--column", "location=rack", None), ("--incident-gap", "1h", None)])
+def test_force_forgets_an_option_only_on_purpose(rasmine, store, tmp_path, option, value, ranks):
+    ingest = ["ingest", write(tmp_path / "log.csv", TABLE), "-o", store]
+    given = rasmine.json(*ingest, option, value)
+    before = files_of(store)
+    error = rasmine.error(*ingest, "--force", ranks=ranks)
+    assert f"{option} '{value}'" in error and "--drop-options" in error
+    assert files_of(store) == before
+    assert rasmine.json(*ingest, "--force", option, value)["incidents"] == given["incidents"]
+    assert rasmine.json(*ingest, "--force", "--drop-options")["incidents"] == 0
+    rasmine(*ingest, "--force")
+
+
+def test_force_minds_the_options_of_an_earlier_append(rasmine, logs, store, tmp_path):
+    table = write(tmp_path / "log.csv", TABLE)
+    rasmine("ingest", table, "-o", store, "--append", "--fatal", "ECC")
+    later = write(tmp_path / "new", [line(22 * DAY)])
+    rasmine("ingest", later, "-o", store, "--append")
+    error = rasmine.error("ingest", *logs, table, later, "-o", store, "--force")
+    assert "log.csv" in error and "--drop-options" in error
 
 
 def test_force_moves_a_grown_log_to_another_year(rasmine, store, tmp_path):
@@ -120,6 +158,34 @@ def test_a_run_that_is_refused_for_its_jobs_leaves_the_log_too(rasmine, logs, st
     before = files_of(store)
     assert "shorten the history" in rasmine.error("run", *logs, "--jobs", dump(JOBS[-200:]), "-o",
                                                   store, "--force", ranks=ranks)
+    assert files_of(store) == before
+
+
+@pytest.mark.parametrize("lost, change, ranks", [
+    ("end", {"End": "Unknown", "State": "RUNNING"}, 2), ("node_list", {"NodeList": ""}, None),
+    ("name", {"JobName": ""}, None), ("memory_asked_mib", {"ReqMem": ""}, None)])
+def test_force_refuses_files_that_say_less_of_a_job(rasmine, store, dump, lost, change, ranks):
+    poorer = JOBS[:-9] + [{**row, **change} for row in JOBS[-9:]]
+    rasmine("jobs", "ingest", dump(poorer), "-o", store)
+    rasmine("jobs", "ingest", dump(JOBS), "-o", store, "--force")
+    before = files_of(store)
+    assert f"lose the {lost} of 9 jobs" in rasmine.error("jobs", "ingest", dump(poorer), "-o",
+                                                         store, "--force", ranks=ranks)
+    assert files_of(store) == before
+
+
+def test_a_forced_run_takes_no_jobs_from_a_pipe(rasmine, logs, store, dump):
+    rasmine("jobs", "ingest", dump(JOBS), "-o", store)
+    before = files_of(store)
+    assert "in a file" in rasmine.error("run", *logs, "--jobs", "-", "-o", store, "--force",
+                                        stdin=as_sacct(JOBS[-200:]))
+    assert files_of(store) == before
+
+
+def test_a_forced_run_keeps_a_foreign_page(rasmine, logs, store):
+    (store / "report.html").write_text("<html>mine</html>")
+    before = files_of(store)
+    assert "is no report" in rasmine.error("run", *logs, "-o", store, "--force")
     assert files_of(store) == before
 
 

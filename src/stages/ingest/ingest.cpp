@@ -19,6 +19,7 @@
 #include "stages/ingest/coverage.hpp"
 #include "stages/ingest/guessed_year.hpp"
 #include "stages/ingest/kept_history.hpp"
+#include "stages/ingest/kept_options.hpp"
 #include "stages/ingest/log_zone.hpp"
 #include "stages/ingest/rejections.hpp"
 #include "stages/ingest/scan.hpp"
@@ -294,6 +295,10 @@ void ingest(Context& context, const IngestOptions& options) {
   }
   const io::StoreLock lock(comm, options.store);
   const bool is_new = prepare_store(context, paths, options.force);
+  if (options.force && !options.drop_options) {
+    if (comm.is_root()) require_stored_options(options);
+    comm.vote();
+  }
   given.listed = list_inputs(context, options.logs, paths);
   IngestOptions in_zone = options;
   LogZone zone(context, in_zone, given.listed, is_new);

@@ -27,6 +27,8 @@ struct IngestOptions {
   bool force = false;
   // The store is deleted after use, so it may hold no records, and no notice names it.
   bool is_temporary = false;
+  // With `force`: the options that the store was read with need not be given again.
+  bool drop_options = false;
 };
 
 // On the root. What is written from now on is no more readable than the files that these name.

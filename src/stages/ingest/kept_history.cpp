@@ -13,8 +13,9 @@
 namespace rasmine::stages {
 namespace {
 
-// A log of the same name that lacks at most one record in so many was edited, and not cut short.
+// An edit by hand deletes at most one record in so many, and only a few in all.
 constexpr std::uint64_t kRecordsPerDeletion = 20;
+constexpr std::uint64_t kMostDeletions = 100;
 
 // The stored logs that are not among the inputs, under any name.
 std::set<std::uint64_t> sources_left_out(Context& context, const Identification& how,
@@ -92,19 +93,29 @@ std::vector<std::uint64_t> daily_records(mpi::Communicator& comm, const io::Stor
   return records;
 }
 
-std::uint64_t deletions_allowed(const StartingPoint& start,
+// A log that rotation has shortened lacks its start, and a copy that broke off lacks its end.
+bool is_edit_of(const io::Source& now, const io::Source& before) {
+  using std::filesystem::path;
+  if (path(now.path).filename() != path(before.path).filename()) return false;
+  const bool keeps_start = !now.print.pages.empty() && !before.print.pages.empty() &&
+                           now.print.pages[0] == before.print.pages[0];
+  return keeps_start &&
+         (now.print.tail == before.print.tail || now.print.length > before.print.length);
+}
+
+std::uint64_t deletions_allowed(const io::Manifest& stored, const io::Manifest& made,
                                 const std::set<std::uint64_t>& left_out) {
-  std::set<std::filesystem::path> names;
-  for (const Input& input : start.inputs)
-    names.insert(std::filesystem::path(input.name).filename());
-  std::uint64_t records = 0;
-  for (const io::ReadRange& range : start.stored.ranges) {
-    if (!left_out.contains(range.source)) continue;
-    const std::filesystem::path path = start.stored.sources[range.source].path;
-    if (!names.contains(path.filename())) return 0;
-    records += range.counts.records;
+  for (const std::uint64_t source : left_out) {
+    const auto is_edit = [&](const io::Source& now) {
+      return is_edit_of(now, stored.sources[source]);
+    };
+    if (std::ranges::none_of(made.sources, is_edit)) return 0;
   }
-  return records / kRecordsPerDeletion;
+  std::uint64_t records = 0;
+  for (const io::ReadRange& range : stored.ranges) {
+    if (left_out.contains(range.source)) records += range.counts.records;
+  }
+  return std::min(records / kRecordsPerDeletion, kMostDeletions);
 }
 
 // The start of the first day that has fewer records than before.
@@ -141,8 +152,8 @@ std::optional<std::string> find_lost_history(Context& context, const io::StorePa
     example = ", such as those once read from " + start.stored.sources[*left_out.begin()].path;
     lost = time_not_covered(start.stored, made);
     if (!lost) {
-      lost =
-          time_thinned(context.comm, paths, start.stored, made, deletions_allowed(start, left_out));
+      lost = time_thinned(context.comm, paths, start.stored, made,
+                          deletions_allowed(start.stored, made, left_out));
     }
   }
   if (!lost || !context.comm.is_root()) return std::nullopt;
