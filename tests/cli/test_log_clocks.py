@@ -52,6 +52,18 @@ def test_two_logs_without_a_zone(rasmine, write, tmp_path, in_utc):
     assert rasmine.json("outages", store)["outages"] == len(CRASHES)
 
 
+def test_force_does_not_read_two_zones_in_one(rasmine, write, tmp_path):
+    few = CRASHES[:2]
+    logs = [write(slurmctld(CHICAGO, few), "ctld"),
+            write(syslog(UTC, few).replace("+00:00", ""), "syslog")]
+    store = tmp_path / "store"
+    for log, zone in zip(logs, ["America/Chicago", "UTC"]):
+        rasmine("ingest", log, "-o", store, "--append", "--timezone", zone)
+    assert "two zones" in rasmine.error("ingest", *logs, "-o", store, "--force", ranks=2)
+    assert rasmine.json("outages", store)["outages"] == len(few)
+    rasmine("ingest", *logs, "-o", store, "--force", "--drop-options")
+
+
 def test_a_store_of_format_2_gives_no_doubled_outages(rasmine, fixtures, tmp_path):
     shutil.unpack_archive(fixtures / "misread-zone-2.tar.xz", tmp_path)
     store = tmp_path / "store"

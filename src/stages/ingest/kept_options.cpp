@@ -7,6 +7,7 @@
 
 #include "io/logs/profile_upgrade.hpp"
 #include "io/store/manifest_file.hpp"
+#include "io/text/time_zone.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/text.hpp"
 
@@ -69,6 +70,17 @@ std::optional<std::string> log_read_with_options(const io::Manifest& stored,
   return std::nullopt;
 }
 
+// One command has one --timezone, so it cannot read such logs as they were read.
+void require_one_zone(const IngestOptions& options, const io::ReadOptions& kept) {
+  if (kept.timezone.empty() || !kept.site_zone_is_given) return;
+  if (io::TimeZone(kept.timezone).name() == io::TimeZone(kept.site_zone).name()) return;
+  throw InputError(fmt::format(
+      "the store {} has logs in two zones, {} and {}, and --force would read them in one. Ingest "
+      "those of each zone in turn into a new store, with --append and their own --timezone. If one "
+      "zone is right for all, pass --drop-options",
+      options.store.string(), kept.site_zone, kept.timezone));
+}
+
 }  // namespace
 
 void require_stored_options(const IngestOptions& options) {
@@ -76,6 +88,7 @@ void require_stored_options(const IngestOptions& options) {
       io::try_read_manifest(io::StorePaths{options.store}.manifest());
   if (!stored || stored->blocks.empty()) return;
   const io::ReadOptions kept = io::read_options_from_json(stored->read_options_json);
+  require_one_zone(options, kept);
   const Settings given = settings_of(options.reading, options.thresholds);
   Settings before = settings_of(kept, stored->thresholds);
   if (kept.profile.empty() && !kept.profile_files.empty()) {
@@ -88,7 +101,7 @@ void require_stored_options(const IngestOptions& options) {
   }
   if (lacking.empty() && settings_of(options.reading).empty()) {
     if (const auto log = log_read_with_options(*stored, kept, options.reading)) {
-      lacking = fmt::format(" an option such as --fatal or --column (for {})", *log);
+      lacking = fmt::format(" an option such as --fatal, --column or --timezone (for {})", *log);
     }
   }
   if (lacking.empty()) return;
