@@ -77,7 +77,8 @@ class Rotated:
 
 
 def has_state(live):
-    return any(live.log.parent.glob("*.state"))
+    """The file is there, but empty, before the follower has found its place in the log."""
+    return any(file.stat().st_size for file in live.log.parent.glob("*.state"))
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("RASMINE_FOLLOW_SEEDS", 4))))
