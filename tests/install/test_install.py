@@ -60,8 +60,9 @@ def test_the_readme_runs_as_written_from_the_debian_package(rasmine, tmp_path):
         return output_of(*command, cwd=work, env=environment)
 
     manual = usr / "share/doc/rasmine"
+    # The example that asks Slurm is run by tests/slurm.
     main_job, others = (block for block in code_blocks(manual / "README.md", "sh")
-                        if block.startswith("rasmine"))
+                        if block.startswith("rasmine") and "--slurm" not in block)
     run("rasmine", "simulate", "site", "-o", ".")
     digest = run("bash", "-ec", main_job).splitlines()
     assert len(digest) <= 40
