@@ -42,7 +42,7 @@ class JobAnswerer {
       // A job with no end ran at least until the accounting was taken.
       const bool runs = job.end == kNever && jobs::is_active_state(job.state);
       const Micros end = runs ? jobs.info().last_event : job.end;
-      start_on(job.node_list, job.start, [&](const Host& host) {
+      start_on(job.node_list, {job.start, runs ? kNever : job.end}, [&](const Host& host) {
         if (end != kNever) ran(*host.running, {job.start, end});
         if (runs && has_latest_jobs_) still_runs(*host.running, job.start);
       });
@@ -81,6 +81,17 @@ class JobAnswerer {
     std::uint64_t node_hash = 0;
     QuestionBoard::OfNode* running = nullptr;
     QuestionBoard::OfNode* starting = nullptr;
+    // Nothing is asked of it in this time, so most jobs need no search among its questions.
+    Period gap{kNever, kLongAgo};
+
+    void find_gap(Micros time) {
+      gap = {kLongAgo, kNever};
+      for (const QuestionBoard::OfNode* asked : {running, starting}) {
+        if (asked == nullptr) continue;
+        const Period its = asked->gap_at(time);
+        gap = {std::max(gap.first, its.first), std::min(gap.last, its.last)};
+      }
+    }
   };
   static constexpr std::size_t kMostKnownHosts = 1 << 18;
 
@@ -95,7 +106,8 @@ class JobAnswerer {
   }
 
   // Calls visit(host) for the nodes whose running jobs are asked for.
-  void start_on(std::string_view node_list, Micros start, const auto& visit) {
+  void start_on(std::string_view node_list, Period time, const auto& visit) {
+    const Micros start = time.first;
     if (hosts_.size() >= kMostKnownHosts) hosts_.clear();
     nodes::expand_host_list(node_list, [&](std::string_view name) {
       auto known = hosts_.find(absl::string_view(name.data(), name.size()));
@@ -103,7 +115,9 @@ class JobAnswerer {
         const std::uint64_t hash = stable_hash(timeline_.hierarchy().node_of(name));
         known = hosts_.emplace(name, Host{hash, running_.find(hash), starting_.find(hash)}).first;
       }
-      const Host& host = known->second;
+      Host& host = known->second;
+      if (start < host.gap.first || start > host.gap.last) host.find_gap(start);
+      if (host.gap.first <= start && std::max(start, time.last) <= host.gap.last) return;
       if (host.starting != nullptr) {
         host.starting->answer({start, start},
                               [&](const NodeQuestion& /*asked*/) { return -start; });
@@ -125,7 +139,7 @@ class JobAnswerer {
         if (needs_ends) moments.add({job, piece.first, 0, lines[piece.type]});
         continue;
       }
-      start_on(nodes::nodes_of_job_start(block.messages[piece.message]), piece.first,
+      start_on(nodes::nodes_of_job_start(block.messages[piece.message]), {piece.first, kNever},
                [&](const Host& host) {
                  moments.add({job, piece.first, host.node_hash, nodes::JobLine::kStart});
                });

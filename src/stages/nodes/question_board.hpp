@@ -30,16 +30,27 @@ class QuestionBoard {
    public:
     // Gives value(question) as an answer to each question whose period overlaps `time`.
     void answer(Period time, const auto& value) {
-      auto question = std::ranges::partition_point(
-          questions_, [&](const NodeQuestion& asked) { return asked.period.last < time.first; });
+      auto question = first_from(time.first);
       for (; question != questions_.end() && question->period.first <= time.last; ++question) {
         Micros& best = answers_[question - questions_.begin()];
         best = std::max<Micros>(best, value(*question));
       }
     }
 
+    // The time between the questions that end before `time` and the next. It may be empty.
+    Period gap_at(Micros time) const {
+      const auto next = first_from(time);
+      return {next == questions_.begin() ? kLongAgo : std::prev(next)->period.last + 1,
+              next == questions_.end() ? kNever : next->period.first - 1};
+    }
+
    private:
     friend class QuestionBoard;
+    std::span<const NodeQuestion>::iterator first_from(Micros time) const {
+      return std::ranges::partition_point(
+          questions_, [&](const NodeQuestion& asked) { return asked.period.last < time; });
+    }
+
     std::span<const NodeQuestion> questions_;
     std::span<Micros> answers_;
   };
