@@ -13,6 +13,7 @@ import csv
 import hashlib
 import shutil
 import subprocess
+from collections import defaultdict
 from pathlib import Path
 
 import critical_path
@@ -27,16 +28,28 @@ def write_table(harness: Harness, name: str, *words: object) -> Path:
     return path
 
 
+def read_table(harness: Harness, *words: object) -> list[dict[str, str]]:
+    with write_table(harness, "table.csv", *words).open() as table:
+        return list(csv.DictReader(table))
+
+
 def write_fatal_records(harness: Harness) -> Path:
-    """A run of a simulated site has at most two times. A drain's start kills as they do."""
+    """A run of a simulated site has at most two times. A drain's start kills as they do, and
+    nothing in planned downtime does."""
+    planned = defaultdict(list)
+    for row in read_table(harness, "export", harness.store, "planned"):
+        planned[row["node"]].append((row["start"], row["end"] or "9999"))
+    records = {(run[column], run["location"].split(".")[0])
+               for run in read_table(harness, "search", harness.store, "--fatal")
+               for column in ("time", "last_time")}
+    records = {(time, node) for time, node in records
+               if not any(start <= time <= end for start, end in planned[node])}
+    records |= {(outage["start"], outage["node"])
+                for outage in read_table(harness, "export", harness.store, "outages")
+                if not outage["reason"].startswith("Kill task failed")}
     path = harness.scratch / "fatal.csv"
-    with write_table(harness, "runs.csv", "search", harness.store, "--fatal").open() as runs:
-        rows = {f"{run[column]},{run['location']}\n" for run in csv.DictReader(runs)
-                for column in ("time", "last_time")}
-    with write_table(harness, "outages.csv", "export", harness.store, "outages").open() as outages:
-        rows |= {f"{outage['start']},{outage['node']}\n" for outage in csv.DictReader(outages)
-                 if not outage["reason"].startswith("Kill task failed")}
-    path.write_text("time,location\n" + "".join(sorted(rows)))
+    rows = [f"{time},{node}\n" for time, node in sorted(records)]
+    path.write_text("time,location\n" + "".join(rows))
     return path
 
 
@@ -78,8 +91,8 @@ def main() -> None:
 
         ours = median_run((join_again() for _ in range(arguments.repeats)), seconds_of)
         peer = comparison.peer("victims.py", site, write_fatal_records(harness))
-        with write_table(harness, "victims.csv", "export", harness.store, "victims").open() as rows:
-            ids = sorted(row["job_id"] for row in csv.DictReader(rows))
+        victims = read_table(harness, "export", harness.store, "victims")
+        ids = sorted(row["job_id"] for row in victims)
         if arguments.critical_path:
             print_critical_paths(harness, critical_path.PathMeter(harness, arguments))
 
