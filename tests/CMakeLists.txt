@@ -34,4 +34,8 @@ foreach(file ${end_to_end_tests})
   file(RELATIVE_PATH name ${CMAKE_CURRENT_SOURCE_DIR} ${file})
   add_test(NAME ${name} COMMAND ${RASMINE_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT RASMINE=$<TARGET_FILE:rasmine> TIMEOUT 900)
+  # All but the drill share a cluster, and a change of its default partition catches others' jobs.
+  if(name MATCHES "^slurm/" AND NOT name MATCHES "drill")
+    set_tests_properties(${name} PROPERTIES RESOURCE_LOCK slurm)
+  endif()
 endforeach()
