@@ -7,6 +7,7 @@
 #include "cli/table.hpp"
 #include "io/files/file.hpp"
 #include "io/store/snapshot.hpp"
+#include "io/store/spill_files.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/text.hpp"
 #include "mpi/launcher.hpp"
@@ -75,7 +76,8 @@ void flush_output() {
 }
 
 void execute(const Request& request, mpi::Communicator& comm) {
-  stages::Context context{comm, request.memory_bytes, !request.quiet};
+  stages::Context context(comm, request.memory_bytes);
+  context.shows_progress = !request.quiet;
   io::Json summary = io::Json::object();
   Invocation invocation{context, summary, request.json};
   for (const auto& read_time : request.time_readers) read_time();
@@ -100,6 +102,7 @@ void execute(const Request& request, mpi::Communicator& comm) {
 
 void Invocation::open_store(const std::string& store, Purpose why) {
   snapshot = std::make_shared<io::StoreSnapshot>(context.comm, store);
+  io::spill_into(context, store);
   purpose = why;
 }
 

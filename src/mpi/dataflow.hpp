@@ -8,12 +8,35 @@
 #include <vector>
 
 #include "kernels/base/hash.hpp"
+#include "kernels/base/shortlist.hpp"
 #include "mpi/partition.hpp"
+#include "mpi/runtime.hpp"
 #include "mpi/serialize.hpp"
 
 // Operators on rows that lie spread over the ranks. They hold their rows in memory; for more than
-// fits, there is stages/spilling_sorter.hpp. All that take a mutable communicator are collective.
+// fits, there is mpi/sorter.hpp. All that take a mutable communicator or runtime are collective.
 namespace rasmine::dist {
+
+// What a value holds outside itself, as far as its fields tell.
+template <class T>
+std::uint64_t heap_bytes_of(const T& value) {
+  std::uint64_t bytes = 0;
+  if constexpr (std::is_trivially_copyable_v<T>) {
+    return 0;
+  } else if constexpr (mpi::Buffer<T>) {
+    return std::span(value).size_bytes();
+  } else if constexpr (mpi::Container<T>) {
+    for (const auto& item : value) bytes += sizeof item + heap_bytes_of(item);
+  } else if constexpr (requires { value.visit_fields([](const auto&...) {}); }) {
+    value.visit_fields(
+        [&](const char*, const auto&... fields) { bytes += (heap_bytes_of(fields) + ...); });
+  }
+  return bytes;
+}
+
+std::uint64_t bytes_of(const auto& row) {
+  return sizeof row + heap_bytes_of(row);
+}
 
 // This rank's part of `count` rows.
 inline mpi::Share share_of(const mpi::Communicator& comm, std::uint64_t count) {
@@ -57,6 +80,28 @@ std::vector<Row> concatenate(mpi::Communicator& comm, std::vector<Row> mine) {
   }
 }
 
+// outgoing[r] goes to rank r. Gives this rank's rows, in the order of their senders.
+template <class Row>
+std::vector<Row> exchange(mpi::Communicator& comm, std::vector<std::vector<Row>> outgoing) {
+  if constexpr (std::is_trivially_copyable_v<Row>) {
+    return flattened(comm.exchange(std::move(outgoing)));
+  } else {
+    std::vector<Row> own = std::exchange(outgoing[comm.rank()], {});
+    std::vector<std::string> messages;
+    messages.reserve(outgoing.size());
+    for (std::vector<Row>& rows : outgoing)
+      messages.push_back(mpi::to_bytes(std::exchange(rows, {})));
+    outgoing = mpi::from_bytes_each<std::vector<Row>>(comm.exchange(std::move(messages)));
+    outgoing[comm.rank()] = std::move(own);
+    return flattened(std::move(outgoing));
+  }
+}
+
+// The rank that has the rows of a key, which is a number or a hash.
+inline int owner_of(const mpi::Communicator& comm, std::uint64_t key) {
+  return static_cast<int>(mix_bits(key) % comm.size());
+}
+
 // Brings the rows of one key to one rank.
 template <class Row>
 class Shuffle {
@@ -64,24 +109,11 @@ class Shuffle {
   explicit Shuffle(mpi::Communicator& comm) : comm_(comm), outgoing_(comm.size()) {}
 
   void add(std::uint64_t key, Row row) {
-    outgoing_[mix_bits(key) % outgoing_.size()].push_back(std::move(row));
+    outgoing_[owner_of(comm_, key)].push_back(std::move(row));
   }
 
   // Collective. This rank's rows, in the order of their senders, and then as each added them.
-  std::vector<Row> finish() && {
-    if constexpr (std::is_trivially_copyable_v<Row>) {
-      return flattened(comm_.exchange(std::move(outgoing_)));
-    } else {
-      std::vector<Row> own = std::exchange(outgoing_[comm_.rank()], {});
-      std::vector<std::string> messages;
-      messages.reserve(outgoing_.size());
-      for (std::vector<Row>& rows : outgoing_)
-        messages.push_back(mpi::to_bytes(std::exchange(rows, {})));
-      outgoing_ = mpi::from_bytes_each<std::vector<Row>>(comm_.exchange(std::move(messages)));
-      outgoing_[comm_.rank()] = std::move(own);
-      return flattened(std::move(outgoing_));
-    }
-  }
+  std::vector<Row> finish() && { return exchange(comm_, std::move(outgoing_)); }
 
  private:
   mpi::Communicator& comm_;
@@ -113,11 +145,82 @@ std::vector<Row> reduce_by_key(mpi::Communicator& comm, std::vector<Row> rows, c
   return reduced;
 }
 
+// Merges the values of all ranks, in rank order, up a tree. Only the root gets the whole. Nothing
+// may depend on how merge(earlier, later) is bracketed.
+template <class T>
+T reduce(mpi::Communicator& comm, T value, const auto& merge) {
+  constexpr int kChildren = 4;
+  for (int step = 1; step < comm.size(); step *= kChildren) {
+    const int parent = comm.rank() - comm.rank() % (step * kChildren);
+    std::vector<std::string> messages(comm.size());
+    if (comm.rank() % step == 0 && comm.rank() != parent)
+      messages[parent] = mpi::to_bytes(std::exchange(value, {}));
+    for (std::string& message : comm.exchange(std::move(messages))) {
+      if (message.empty()) continue;
+      T later = mpi::from_bytes<T>(std::move(message));
+      std::invoke(merge, value, later);
+    }
+  }
+  return value;
+}
+
+// The same, on every rank.
+template <class T>
+T all_reduce(mpi::Communicator& comm, T value, const auto& merge) {
+  value = reduce(comm, std::move(value), merge);
+  mpi::broadcast_object(comm, value);
+  return value;
+}
+
+// The merged values of the ranks before this one, and T() on the root. It takes log2(ranks) steps.
+template <class T>
+T exclusive_scan(mpi::Communicator& comm, T value, const auto& merge) {
+  const auto from_earlier = [&](int step) {
+    std::vector<std::string> messages(comm.size());
+    if (comm.rank() + step < comm.size()) messages[comm.rank() + step] = mpi::to_bytes(value);
+    messages = comm.exchange(std::move(messages));
+    return comm.rank() < step ? T() : mpi::from_bytes<T>(std::move(messages[comm.rank() - step]));
+  };
+  value = from_earlier(1);
+  for (int step = 1; step < comm.size() - 1; step *= 2) {
+    T earlier = from_earlier(step);
+    if (comm.rank() <= step) continue;
+    std::invoke(merge, earlier, value);
+    value = std::move(earlier);
+  }
+  return value;
+}
+
+// The first `most` of all ranks' rows, in order, on the root. The order must have no ties.
+template <class Row>
+std::vector<Row> top_k(mpi::Communicator& comm, std::vector<Row> rows, std::size_t most,
+                       const typename Shortlist<Row>::Order& comes_first) {
+  if (most == 0) return {};
+  const auto keep_first = [&](std::vector<Row>& kept, std::vector<Row>& more) {
+    Shortlist<Row> first(most, comes_first);
+    for (Row& row : kept) first.offer(std::move(row));
+    for (Row& row : more) first.offer(std::move(row));
+    kept = first.take();
+  };
+  std::vector<Row> own;
+  keep_first(own, rows);
+  return reduce(comm, std::move(own), keep_first);
+}
+
+// Gives take(row) on the root all ranks' rows in rank order, a batch at a time.
+template <class Row>
+void for_each_on_root(Runtime& runtime, std::vector<Row> rows, const auto& take) {
+  const std::string bytes = mpi::to_bytes(std::exchange(rows, {}));
+  runtime.comm.gather_in_turns(bytes, runtime.batch_bytes(), [&](const std::string& of_rank) {
+    for (Row& row : mpi::from_bytes<std::vector<Row>>(of_rank)) take(row);
+  });
+}
+
 // Calls visit(span) for each stretch of rows that have one key.
 template <class Row>
 void for_each_group(std::span<const Row> rows, const auto& key_of, const auto& visit) {
   for (std::size_t begin = 0, end = 0; begin < rows.size(); begin = end) {
-    const auto key = std::invoke(key_of, rows[begin]);
+    const auto& key = std::invoke(key_of, rows[begin]);
     while (end < rows.size() && std::invoke(key_of, rows[end]) == key) ++end;
     visit(rows.subspan(begin, end - begin));
   }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "kernels/base/error.hpp"
-#include "mpi/communicator.hpp"
+#include "mpi/runtime.hpp"
 
 namespace rasmine::stages {
 
@@ -38,12 +38,11 @@ struct StageTiming {
 };
 
 // What every stage is given besides its own options.
-struct Context {
-  mpi::Communicator& comm;
-  // For each rank.
-  std::uint64_t memory_bytes = std::uint64_t{1} << 30;
+struct Context : dist::Runtime {
+  using Runtime::Runtime;
+
   bool shows_progress = false;
-  std::vector<StageTiming> timings{};
+  std::vector<StageTiming> timings;
 
   // A line on standard error, from the root only, with control characters escaped.
   void notice(std::string_view text) const;

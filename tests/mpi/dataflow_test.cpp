@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <map>
+#include <numeric>
 #include <random>
 
 #include "kernels/base/fields.hpp"
@@ -36,6 +37,31 @@ TEST(Dataflow, ReducesAsOneRankWould) {
     EXPECT_TRUE(found.emplace(row.name, row.count).second) << row.name;
   }
   EXPECT_EQ(found, expected);
+}
+
+void append_text(std::string& earlier, const std::string& later) {
+  earlier += later;
+}
+
+TEST(Dataflow, ReduceAndScanKeepTheOrderOfRanks) {
+  mpi::Communicator& comm = rasmine::testing::world();
+  const std::string letters = "abcdefghijklmnopqrstuvwxyz";
+  const std::string mine = letters.substr(comm.rank(), 1);
+  EXPECT_EQ(all_reduce(comm, mine, append_text), letters.substr(0, comm.size()));
+  EXPECT_EQ(exclusive_scan(comm, mine, append_text), letters.substr(0, comm.rank()));
+}
+
+TEST(Dataflow, TopKIsTheStartOfTheSortedRows) {
+  mpi::Communicator& comm = rasmine::testing::world();
+  std::vector<int> all(100);
+  std::iota(all.begin(), all.end(), 0);
+  std::shuffle(all.begin(), all.end(), std::mt19937(2));
+  const mpi::Share share = share_of(comm, all.size());
+  const std::vector<int> mine(all.begin() + share.begin, all.begin() + share.end);
+  const std::vector<int> top = top_k(comm, mine, 3, std::greater<>());
+  if (comm.is_root()) {
+    EXPECT_EQ(top, (std::vector{99, 98, 97}));
+  }
 }
 
 }  // namespace

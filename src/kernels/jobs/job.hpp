@@ -95,6 +95,14 @@ constexpr bool is_earlier_attempt(const auto& a, const auto& b) {
   return a.id.size() != b.id.size() ? a.id.size() < b.id.size() : a.id < b.id;
 }
 
+inline bool operator<(const AttemptKey& a, const AttemptKey& b) {
+  return is_earlier_attempt(a, b);
+}
+
+inline AttemptKey attempt_key(const Job& job) {
+  return {job.submit, job.id};
+}
+
 // Of the fields that format 1 of the store has.
 std::uint64_t core_hash_of(const Job& job);
 // The same as that, unless the job has any of the others.

@@ -12,6 +12,7 @@
 #include "io/nodes/inventory_file.hpp"
 #include "io/store/manifest_file.hpp"
 #include "io/store/site_zone.hpp"
+#include "io/store/spill_files.hpp"
 #include "io/store/store_lock.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/hash.hpp"
@@ -294,6 +295,7 @@ void ingest(Context& context, const IngestOptions& options) {
     if (!options.nodes_file.empty()) given.inventory = io::read_inventory(options.nodes_file);
   }
   const io::StoreLock lock(comm, options.store);
+  io::spill_into(context, options.store);
   const bool is_new = prepare_store(context, paths, options.force);
   if (options.force && !options.drop_options) {
     if (comm.is_root()) require_stored_options(options);

@@ -4,8 +4,8 @@
 
 #include "kernels/base/text.hpp"
 #include "mpi/dataflow.hpp"
+#include "mpi/sorter.hpp"
 #include "stages/itemsets/distributed_miner.hpp"
-#include "stages/spilling_sorter.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -18,15 +18,15 @@ struct LoggedType {
   auto operator<=>(const LoggedType&) const = default;
 };
 
-struct ByTransaction : ByMember<&LoggedType::transaction> {
-  static void sort_and_merge(std::vector<LoggedType>& rows) {
-    std::ranges::sort(rows);
-    rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
-  }
-};
+using ByTransaction = dist::Sorter<LoggedType, &LoggedType::transaction>;
+
+void keep_distinct(std::vector<LoggedType>& rows) {
+  std::ranges::sort(rows);
+  rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
+}
 
 void add_types_of_block(const io::Timeline& timeline, std::size_t index, Micros window,
-                        std::optional<std::size_t> level, SpillingSorter<ByTransaction>& sorter) {
+                        std::optional<std::size_t> level, ByTransaction& sorter) {
   const Block block =
       timeline.read_block(index, level ? io::BlockText::kLocations : io::BlockText::kNone);
   // Zero for a location that lies in no place of the level.
@@ -45,8 +45,8 @@ void add_types_of_block(const io::Timeline& timeline, std::size_t index, Micros 
       rows.push_back({combine_hashes(place, number), piece.type});
     }
   }
-  ByTransaction::sort_and_merge(rows);
-  for (const LoggedType row : rows) sorter.add({row.transaction, row.type});
+  keep_distinct(rows);
+  for (const LoggedType row : rows) sorter.add(row);
 }
 
 }  // namespace
@@ -61,7 +61,7 @@ Transactions find_transactions(Context& context, const io::Timeline& timeline, M
   std::optional<std::size_t> level;
   if (!scope.empty()) level = timeline.hierarchy().level(scope);
   const std::uint64_t budget = share_budget_bytes(context);
-  SpillingSorter<ByTransaction> sorter(context.comm, timeline.paths().store, budget, "types");
+  ByTransaction sorter(context, keep_distinct);
   const mpi::Share share = dist::share_of(context.comm, timeline.blocks().size());
   for (std::uint64_t index = share.begin; index < share.end; ++index) {
     add_types_of_block(timeline, index, window, level, sorter);

@@ -4,6 +4,7 @@
 
 #include "io/files/access.hpp"
 #include "io/store/site_zone.hpp"
+#include "io/store/spill_files.hpp"
 #include "io/store/store_lock.hpp"
 #include "io/text/shown_zone.hpp"
 #include "kernels/base/error.hpp"
@@ -62,7 +63,6 @@ class JobReading {
 
   // Collective.
   std::vector<IngestedFile> read(const io::JobReadOptions& options) {
-    remove_old_spill_files(context_.comm, store_);
     std::vector<IngestedFile> sources = read_in_zones(options, true);
     clocks_.settle(sources);
     if (must_read_again()) sources = read_in_zones(options, false);
@@ -164,6 +164,7 @@ JobStoreSummary ingest_jobs(Context& context, const IngestJobsOptions& options) 
   const std::vector<std::string> files = io::expand_inputs(options.inputs);
   if (comm.is_root()) io::note_inputs(options.inputs, options.store);
   const io::StoreLock lock(comm, options.store);
+  io::spill_into(context, options.store);
   std::optional<io::JobStore> old;
   if (io::has_job_store(options.store) && (options.append || !options.force))
     old.emplace(options.store);

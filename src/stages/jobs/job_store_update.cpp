@@ -35,12 +35,12 @@ void limit_states(std::size_t states) {
 
 JobStoreUpdate::JobStoreUpdate(Context& context, std::filesystem::path store,
                                const io::JobStore* old)
-    : comm_(context.comm),
+    : context_(context),
+      comm_(context.comm),
       store_(std::move(store)),
       old_(old),
-      budget_(context.memory_bytes / 4),
-      sorter_(std::in_place, comm_, store_, budget_, "jobs"),
-      by_id_(comm_, store_, budget_, "by-id") {
+      sorter_(std::in_place, context, jobs::merge_attempts),
+      by_id_(std::in_place, context) {
   if (old != nullptr) rewritten_.assign(old->index().blocks.size(), old->has_index() ? 0 : 1);
 }
 
@@ -49,7 +49,7 @@ void JobStoreUpdate::add(Job&& job) {
     const std::int64_t id = jobs::number_of_id(job.id);
     const auto [least, greatest] = fragment_ids_.value_or(std::pair(id, id));
     fragment_ids_ = {std::min(least, id), std::max(greatest, id)};
-    return by_id_.add(std::move(job));
+    return by_id_->add(std::move(job));
   }
   if (old_ != nullptr) rewritten_[old_->index().block_for(job)] = 1;
   sorter_->add(std::move(job));
@@ -118,14 +118,14 @@ void JobStoreUpdate::add_old_jobs(StateChanges& states) {
 void JobStoreUpdate::join_fragments() {
   const auto pour = [](auto& from, auto& to) {
     for (std::size_t round = 0; round < from.rounds(); ++round) {
-      for (Job& job : from.take_slab(round)) to.add(std::move(job));
+      for (Job& job : from.take_part(round)) to.add(std::move(job));
     }
   };
-  sorter_->deal(/*settles=*/false);
-  pour(*sorter_, by_id_);
-  by_id_.deal();
-  sorter_.emplace(comm_, store_, budget_, "joined");
-  pour(by_id_, *sorter_);
+  sorter_->finish();
+  pour(*sorter_, *by_id_);
+  by_id_->finish(jobs::join_fragments);
+  sorter_.emplace(context_, jobs::merge_attempts);
+  pour(*by_id_, *sorter_);
 }
 
 // Each stretch between two kept blocks is cut evenly, so that appends leave no crumbs.
@@ -176,13 +176,13 @@ void JobStoreUpdate::count(io::JobStoreInfo& info) {
     add_old_jobs(states);
   }
   if (comm_.sum(std::uint64_t{fragment_ids_ ? 1U : 0U}) > 0) join_fragments();
-  sorter_->deal();
+  sorter_->finish(jobs::settle_attempts);
   std::vector<JobBlock> own;
   // Backwards, so that the first slab is still at hand when the writing begins.
   for (std::size_t round = sorter_->rounds(); round-- > 0;) {
-    for (const Job& job : sorter_->slab(round)) ++states[job.state];
+    for (const Job& job : sorter_->part(round)) ++states[job.state];
     limit_states(std::ranges::count_if(states, [](const auto& state) { return state.second > 0; }));
-    cut_blocks(sorter_->slab(round), round, own);
+    cut_blocks(sorter_->part(round), round, own);
   }
   count_states(states, info);
   for (const std::vector<JobBlock>& theirs : mpi::all_gather_objects(comm_, own)) {
@@ -212,7 +212,7 @@ void JobStoreUpdate::count(io::JobStoreInfo& info) {
 
 void JobStoreUpdate::scan(absl::FunctionRef<void(const Job&)> visit) {
   for (std::size_t round = sorter_->rounds(); round-- > 0;) {
-    for (const Job& job : sorter_->slab(round)) visit(job);
+    for (const Job& job : sorter_->part(round)) visit(job);
   }
 }
 
@@ -257,8 +257,8 @@ std::uint64_t JobStoreUpdate::commit(const io::JobStoreInfo& info) {
   file.write_text("info", to_text(info));
   std::uint64_t written = 0;
   for (std::size_t round = 0; round < sorter_->rounds(); ++round) {
-    written += sorter_->slab(round).size();
-    io::write_job_part(comm_, file, round, sorter_->slab(round));
+    written += sorter_->part(round).size();
+    io::write_job_part(comm_, file, round, sorter_->part(round));
   }
   const io::JobIndex index = comm_.is_root() ? index_after() : io::JobIndex();
   file.write_text("index", to_text(index));

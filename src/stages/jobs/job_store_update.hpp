@@ -7,8 +7,8 @@
 #include "io/jobs/job_store.hpp"
 #include "kernels/jobs/attempts.hpp"
 #include "kernels/jobs/fragments.hpp"
+#include "mpi/sorter.hpp"
 #include "stages/context.hpp"
-#include "stages/spilling_sorter.hpp"
 
 namespace rasmine::stages {
 
@@ -33,21 +33,6 @@ class JobStoreUpdate {
   std::uint64_t commit(const io::JobStoreInfo& info);
 
  private:
-  struct JobOrder {
-    using Item = jobs::Job;
-    using Key = jobs::AttemptKey;
-    static Key key_of(const Item& job) { return {job.submit, job.id}; }
-    static bool is_before(const auto& job, const Key& key) { return is_earlier_attempt(job, key); }
-    static std::uint64_t memory_of(const Item& job) { return jobs::memory_of(job); }
-    static void sort_and_merge(std::vector<Item>& rows) { jobs::merge_attempts(rows); }
-    static void settle(std::vector<Item>& rows) { jobs::settle_attempts(rows); }
-  };
-  // Fragments lack the submit time, so they meet their runs by the id alone.
-  struct IdOrder : JobOrder {
-    static bool is_before(const auto& job, const Key& key) { return job.id < key.id; }
-    static void sort_and_merge(std::vector<Item>& rows) { std::ranges::sort(rows, {}, &Item::id); }
-    static void settle(std::vector<Item>& rows) { jobs::join_fragments(rows); }
-  };
   using StateChanges = std::map<std::string, std::int64_t>;
 
   void check_segments() const;
@@ -59,12 +44,13 @@ class JobStoreUpdate {
   void count_states(const StateChanges& own, io::JobStoreInfo& info) const;
   io::JobIndex index_after() const;
 
+  Context& context_;
   mpi::Communicator& comm_;
   std::filesystem::path store_;
   const io::JobStore* old_;
-  std::uint64_t budget_;
-  std::optional<SpillingSorter<JobOrder>> sorter_;
-  SpillingSorter<IdOrder> by_id_;
+  std::optional<dist::Sorter<jobs::Job, jobs::attempt_key>> sorter_;
+  // Fragments lack the submit time, so they meet their runs by the id alone.
+  std::optional<dist::Sorter<jobs::Job, &jobs::Job::id>> by_id_;
   // The bounds of the number_of_id of this rank's fragments.
   std::optional<std::pair<std::int64_t, std::int64_t>> fragment_ids_;
   // For each old block, more than 0 if it is written anew.

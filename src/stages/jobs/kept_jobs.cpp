@@ -7,6 +7,7 @@
 
 #include "io/hdf5/newer_file.hpp"
 #include "io/jobs/job_segments.hpp"
+#include "io/store/spill_files.hpp"
 #include "io/store/store_lock.hpp"
 #include "io/text/time_zone.hpp"
 #include "kernels/base/error.hpp"
@@ -181,6 +182,7 @@ void require_stored_jobs(Context& context, const IngestJobsOptions& options) {
         options.store));
   }
   const io::StoreLock lock(comm, options.store);
+  io::spill_into(context, options.store);
   std::optional<JobStoreUpdate> update;
   const auto start = [&] { update.emplace(context, options.store, nullptr); };
   start();

@@ -48,11 +48,8 @@ jobs::BacktestSchedule schedule_of(Context& context, const io::BelievedJobs& sto
 // of it, so in between the jobs wait on disk.
 class BacktestFeeder {
  public:
-  BacktestFeeder(Context& context, const std::filesystem::path& store, jobs::Backtest& backtest)
-      : context_(context),
-        backtest_(backtest),
-        jobs_(context.comm, store, "jobs"),
-        samples_(context.comm, store, "samples") {}
+  BacktestFeeder(Context& context, jobs::Backtest& backtest)
+      : context_(context), backtest_(backtest), jobs_(context), samples_(context) {}
 
   void add(const ReplayedJobs& replayed) {
     if (context_.comm.size() == 1) return feed(replayed);
@@ -139,13 +136,12 @@ BacktestFindings run_backtest(Context& context, const JobTrace& trace,
   const io::BelievedJobs& store = trace.jobs();
   const jobs::BacktestSchedule schedule = schedule_of(context, store, plan);
   const jobs::BacktestShare share = schedule.share(comm.rank());
-  remove_old_spill_files(comm, options.store);
-  WindowScorer scorer(comm, options.store, plan.learners.size(),
+  WindowScorer scorer(context, plan.learners.size(),
                       static_cast<int>(schedule.scorer_of_first_window(comm.rank())));
   BacktestFindings findings;
   {
     jobs::Backtest backtest(plan, share, std::bind_front(&WindowScorer::add, &scorer));
-    BacktestFeeder feeder(context, options.store, backtest);
+    BacktestFeeder feeder(context, backtest);
     replay_trace(context, trace, options, plan, feeder, findings);
     feeder.finish(share);
     const trees::Forest own =

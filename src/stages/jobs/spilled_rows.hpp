@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "stages/spill_files.hpp"
+#include "mpi/runtime.hpp"
 
 namespace rasmine::stages {
 
@@ -11,20 +11,20 @@ namespace rasmine::stages {
 template <class T>
 class SpilledRows {
  public:
-  SpilledRows(mpi::Communicator& comm, const std::filesystem::path& store, std::string name)
-      : comm_(comm), files_(comm, store, std::move(name)) {}
+  explicit SpilledRows(dist::Runtime& runtime)
+      : comm_(runtime.comm), files_(runtime.new_spill_files()) {}
 
   // The stretches of all ranks are put end to end by their `order`.
   void write(std::uint64_t order, std::span<const T> rows) {
     if (rows.empty()) return;
-    const SpillFiles::Place place =
-        files_.append({reinterpret_cast<const char*>(rows.data()), rows.size_bytes()});
+    const dist::SpillFiles::Place place =
+        files_->append({reinterpret_cast<const char*>(rows.data()), rows.size_bytes()});
     stretches_.push_back({order, rows.size(), place});
   }
 
   // Collective. Ends the writing.
   void close() {
-    files_.close();
+    files_->close();
     for (const std::vector<Stretch>& theirs : comm_.all_gather(std::exchange(stretches_, {}))) {
       stretches_.insert(stretches_.end(), theirs.begin(), theirs.end());
     }
@@ -40,8 +40,8 @@ class SpilledRows {
     for (std::uint64_t row = begin; row < end;) {
       const Stretch& stretch = std::ranges::upper_bound(stretches_, row, {}, &Stretch::first)[-1];
       const std::uint64_t count = std::min(end, stretch.first + stretch.rows) - row;
-      files_.read({stretch.place.rank, stretch.place.offset + (row - stretch.first) * sizeof(T)},
-                  {reinterpret_cast<char*>(&rows[row - begin]), count * sizeof(T)});
+      files_->read({stretch.place.rank, stretch.place.offset + (row - stretch.first) * sizeof(T)},
+                   {reinterpret_cast<char*>(&rows[row - begin]), count * sizeof(T)});
       row += count;
     }
   }
@@ -50,11 +50,11 @@ class SpilledRows {
   struct Stretch {
     std::uint64_t first = 0;  // its order, and later its first row
     std::uint64_t rows = 0;
-    SpillFiles::Place place;
+    dist::SpillFiles::Place place;
   };
 
   mpi::Communicator& comm_;
-  SpillFiles files_;
+  std::unique_ptr<dist::SpillFiles> files_;
   std::vector<Stretch> stretches_;
   std::uint64_t size_ = 0;
 };

@@ -11,12 +11,8 @@ constexpr std::uint64_t kTestedJobsInPart = 1 << 17;  // for each rank
 
 }  // namespace
 
-WindowScorer::WindowScorer(mpi::Communicator& comm, const std::filesystem::path& store,
-                           std::size_t learners, int first_scorer)
-    : comm_(comm),
-      learners_(learners),
-      first_scorer_(first_scorer),
-      tested_(comm, store, "tested") {}
+WindowScorer::WindowScorer(dist::Runtime& runtime, std::size_t learners, int first_scorer)
+    : comm_(runtime.comm), learners_(learners), first_scorer_(first_scorer), tested_(runtime) {}
 
 void WindowScorer::add(jobs::TestedWindow&& window) {
   if (first_scorer_ != comm_.rank() && !votes_to_send_) {

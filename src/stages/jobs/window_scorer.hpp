@@ -15,8 +15,7 @@ namespace rasmine::stages {
 class WindowScorer {
  public:
   // `first_scorer` is the rank that scores this rank's first window.
-  WindowScorer(mpi::Communicator& comm, const std::filesystem::path& store, std::size_t learners,
-               int first_scorer);
+  WindowScorer(dist::Runtime& runtime, std::size_t learners, int first_scorer);
 
   // This rank's windows, in order.
   void add(jobs::TestedWindow&& window);

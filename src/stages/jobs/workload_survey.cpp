@@ -5,28 +5,22 @@
 
 namespace rasmine::stages {
 
-void WorkloadSurvey::ApplicationOrder::sort_and_merge(std::vector<Item>& items) {
-  // Sorting the items themselves would move three strings at each step.
-  std::vector<std::pair<Key, std::size_t>> order;
-  order.reserve(items.size());
-  for (const Item& item : items) order.emplace_back(item.key, order.size());
-  std::ranges::sort(order);
-  std::vector<Item> merged;
-  for (const auto& [key, index] : order) {
-    if (merged.empty() || merged.back().key != key) {
-      merged.push_back(std::move(items[index]));
+static void merge_applications(std::vector<jobs::ApplicationCount>& counts) {
+  dist::sort_by<&jobs::ApplicationCount::key>(counts);
+  for (jobs::ApplicationCount& count : std::exchange(counts, {})) {
+    if (counts.empty() || counts.back().key != count.key) {
+      counts.push_back(std::move(count));
     } else {
-      merged.back().add(items[index]);
+      counts.back().add(count);
     }
   }
-  items = std::move(merged);
 }
 
 WorkloadSurvey::WorkloadSurvey(Context& context, const std::filesystem::path& store)
     : comm_(context.comm),
       budget_(learning_memory(context) / 64),
       zone_(io::site_zone(store)),
-      sorter_(comm_, store, budget_) {}
+      sorter_(context, merge_applications) {}
 
 void WorkloadSurvey::add(const jobs::Job& job, const jobs::EncodedJob& encoded, std::uint64_t row) {
   workload_.add(encoded, zone_.offset_at(encoded.submit));
@@ -45,13 +39,11 @@ void WorkloadSurvey::spill() {
 
 jobs::WorkloadTables WorkloadSurvey::finish() {
   spill();
-  sorter_.deal();
   std::vector<jobs::ApplicationCount> wasteful;
-  for (std::size_t round = 0; round < sorter_.rounds(); ++round) {
-    const std::vector<jobs::ApplicationCount>& slab = sorter_.slab(round);
-    wasteful.insert(wasteful.end(), slab.begin(), slab.end());
+  sorter_.for_each_part([&](const std::vector<jobs::ApplicationCount>& part) {
+    wasteful.insert(wasteful.end(), part.begin(), part.end());
     keep_most_wasteful(wasteful);
-  }
+  });
   for (const auto& theirs : mpi::gather_objects(comm_, std::exchange(wasteful, {}))) {
     wasteful.insert(wasteful.end(), theirs.begin(), theirs.end());
   }

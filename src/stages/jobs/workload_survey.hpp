@@ -4,8 +4,8 @@
 
 #include "io/text/time_zone.hpp"
 #include "kernels/jobs/workload.hpp"
+#include "mpi/sorter.hpp"
 #include "stages/context.hpp"
-#include "stages/spilling_sorter.hpp"
 
 namespace rasmine::stages {
 
@@ -20,13 +20,6 @@ class WorkloadSurvey {
   jobs::WorkloadTables finish();
 
  private:
-  struct ApplicationOrder : ByMember<&jobs::ApplicationCount::key> {
-    static std::uint64_t memory_of(const Item& item) {
-      return sizeof(Item) + item.name_group.size() + item.path_group.size() + item.user.size();
-    }
-    static void sort_and_merge(std::vector<Item>& items);
-  };
-
   void spill();
 
   mpi::Communicator& comm_;
@@ -35,7 +28,7 @@ class WorkloadSurvey {
   jobs::Workload workload_;
   absl::flat_hash_map<std::uint64_t, jobs::ApplicationCount> applications_;
   std::uint64_t held_bytes_ = 0;
-  SpillingSorter<ApplicationOrder> sorter_;
+  dist::Sorter<jobs::ApplicationCount, &jobs::ApplicationCount::key> sorter_;
 };
 
 }  // namespace rasmine::stages

@@ -4,7 +4,7 @@
 #include "kernels/nodes/host_list.hpp"
 #include "kernels/nodes/slurm_messages.hpp"
 #include "mpi/dataflow.hpp"
-#include "stages/spilling_sorter.hpp"
+#include "mpi/sorter.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -20,13 +20,7 @@ struct JobMoment {
   nodes::JobLine line = nodes::JobLine::kEnd;
 };
 
-struct ByJob : ByMember<&JobMoment::job_hash> {
-  static void sort_and_merge(std::vector<JobMoment>& moments) {
-    std::ranges::sort(moments, {}, [](const JobMoment& moment) {
-      return std::tuple(moment.job_hash, moment.time, moment.line);
-    });
-  }
-};
+using ByJob = dist::Sorter<JobMoment, &JobMoment::job_hash, &JobMoment::time, &JobMoment::line>;
 
 class JobAnswerer {
  public:
@@ -53,8 +47,7 @@ class JobAnswerer {
     std::vector<nodes::JobLine> lines;
     std::ranges::transform(timeline_.types(), std::back_inserter(lines), nodes::job_line_of);
     if (std::ranges::count(lines, nodes::JobLine::kStart) == 0) return;
-    SpillingSorter<ByJob> moments(context_.comm, timeline_.paths().store, context_.memory_bytes / 8,
-                                  "jobs");
+    ByJob moments(context_);
     const mpi::Share share = dist::share_of(context_.comm, timeline_.blocks().size());
     for (std::uint64_t index = share.begin; index < share.end; ++index) {
       read_block(timeline_.read_block(index, io::BlockText::kAll), lines, moments);
@@ -126,8 +119,7 @@ class JobAnswerer {
     });
   }
 
-  void read_block(const Block& block, std::span<const nodes::JobLine> lines,
-                  SpillingSorter<ByJob>& moments) {
+  void read_block(const Block& block, std::span<const nodes::JobLine> lines, ByJob& moments) {
     const bool needs_ends = !running_.periods().empty();
     // A line with a host list is a piece for each host.
     std::vector<Micros> last_read(block.messages.size(), kLongAgo);

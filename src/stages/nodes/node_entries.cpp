@@ -64,15 +64,6 @@ void collect_block(const io::Timeline& timeline, const LocationHierarchy& hierar
 
 }  // namespace
 
-void ByNode::sort_and_merge(std::vector<NodeEntry>& entries) {
-  std::ranges::sort(entries, [](const NodeEntry& a, const NodeEntry& b) {
-    if (a.node_hash != b.node_hash) return a.node_hash < b.node_hash;
-    if (a.time != b.time) return a.time < b.time;
-    return std::tie(a.type, a.message, a.tag, a.end, a.change, a.killed_job) <
-           std::tie(b.type, b.message, b.tag, b.end, b.change, b.killed_job);
-  });
-}
-
 std::vector<const NodeEntry*> each_record_once(std::span<const NodeEntry> entries,
                                                std::vector<std::uint32_t>& records) {
   std::vector<const NodeEntry*> kept;

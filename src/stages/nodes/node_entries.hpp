@@ -6,10 +6,10 @@
 
 #include "io/store/timeline.hpp"
 #include "kernels/nodes/node_record.hpp"
+#include "mpi/sorter.hpp"
 #include "stages/context.hpp"
 #include "stages/nodes/older_store.hpp"
 #include "stages/nodes/reason_rules.hpp"
-#include "stages/spilling_sorter.hpp"
 
 namespace rasmine::stages {
 
@@ -46,13 +46,10 @@ struct NodeEntry {
                  is_planned, has_jobs, node, message, reason, killed_job)
 };
 
-// For SpillingSorter: a node's entries stay together, in the order that find_downtimes needs.
-struct ByNode : ByMember<&NodeEntry::node_hash> {
-  static std::uint64_t memory_of(const NodeEntry& entry) {
-    return sizeof entry + entry.node.size() + entry.message.size() + entry.reason.size();
-  }
-  static void sort_and_merge(std::vector<NodeEntry>& entries);
-};
+// A node's entries stay together, in the order that find_downtimes needs.
+using EntriesByNode = dist::Sorter<NodeEntry, &NodeEntry::node_hash, &NodeEntry::time,
+                                   &NodeEntry::type, &NodeEntry::message, &NodeEntry::tag,
+                                   &NodeEntry::end, &NodeEntry::change, &NodeEntry::killed_job>;
 
 // A fatal state record is in a piece too. Gives one node's sorted entries, each record once.
 std::vector<const NodeEntry*> each_record_once(std::span<const NodeEntry> entries,

@@ -4,7 +4,6 @@
 #include "mpi/dataflow.hpp"
 #include "stages/nodes/job_times.hpp"
 #include "stages/nodes/signs_of_life.hpp"
-#include "stages/spilling_sorter.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -101,17 +100,13 @@ std::vector<Inquiry> inquire(Context& context, const io::Timeline& timeline, Rea
 
 Doubt trace_nodes(Context& context, const io::Timeline& timeline, ReasonRules& rules,
                   const TraceOptions& options) {
-  remove_old_spill_files(context.comm, timeline.paths().store);
-  SpillingSorter<ByNode> sorter(context.comm, timeline.paths().store, context.memory_bytes / 4,
-                                "nodes");
+  EntriesByNode sorter(context);
   const MachineNews news =
       collect_entries(context, timeline, rules, options.in_full, [&](NodeEntry&& entry) {
         if (!entry.node.empty()) return sorter.add(std::move(entry));
         if (options.on_placeless) options.on_placeless(entry);
       });
-  sorter.deal();
-  for (std::size_t round = 0; round < sorter.rounds(); ++round) {
-    const std::vector<NodeEntry>& slab = sorter.slab(round);
+  sorter.for_each_part([&](const std::vector<NodeEntry>& slab) {
     std::vector<Inquiry> inquiries = inquire(context, timeline, rules, options, slab);
     for_each_node(slab, rules, [&](NodeTrace& trace) {
       for (Inquiry& inquiry : inquiries) {
@@ -123,8 +118,7 @@ Doubt trace_nodes(Context& context, const io::Timeline& timeline, ReasonRules& r
           nodes::find_downtimes(trace.records, timeline.thresholds().temporal_gap, news.restarts);
       options.on_node(trace);
     });
-  }
-  context.comm.vote();
+  });
   return news.doubt;
 }
 

@@ -8,12 +8,12 @@
 #include "io/results/result_file.hpp"
 #include "kernels/nodes/mass_failures.hpp"
 #include "mpi/dataflow.hpp"
+#include "mpi/sorter.hpp"
 #include "stages/nodes/describe_downtime.hpp"
 #include "stages/nodes/observe.hpp"
 #include "stages/nodes/older_store.hpp"
 #include "stages/nodes/one_clock.hpp"
 #include "stages/nodes/seen_names.hpp"
-#include "stages/spilling_sorter.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -23,46 +23,15 @@ using nodes::Spell;
 
 constexpr io::ResultKind kOutagesResult{"outages", "outages", 2};
 
-template <class Row, Micros Row::*Time>
-struct ByTimeAndNode {
-  using Item = Row;
-  struct Key {
-    Micros time = 0;
-    std::string node;
-    RASMINE_FIELDS(time, node)
-  };
-
-  static Key key_of(const Row& row) { return {row.*Time, row.node}; }
-  static bool is_before(const Row& row, const Key& key) {
-    return std::tie(row.*Time, row.node) < std::tie(key.time, key.node);
-  }
-  static bool is_before(const Key& first, const Key& second) {
-    return std::tie(first.time, first.node) < std::tie(second.time, second.node);
-  }
-  static std::uint64_t memory_of(const Row& row) {
-    std::uint64_t bytes = sizeof row + row.node.size();
-    if constexpr (std::is_same_v<Row, Outage>)
-      bytes += row.type.size() + row.message.size() + 2 * row.reason.size();
-    return bytes;
-  }
-  // One node's rows are made in order on one rank, so a stable sort keeps their ties in order.
-  static void sort_and_merge(std::vector<Row>& rows) {
-    std::ranges::stable_sort(rows, [](const Row& a, const Row& b) {
-      return std::tie(a.*Time, a.node) < std::tie(b.*Time, b.node);
-    });
-  }
-};
-
-template <class Order>
-void write_sorted(mpi::Communicator& comm, SpillingSorter<Order>& sorter, io::ColumnWriter& file,
-                  const std::string& name, const auto& complete) {
-  sorter.deal();
-  io::RowTableWriter<typename Order::Item> table(comm, file, name);
-  for (std::size_t round = 0; round < sorter.rounds(); ++round) {
-    std::vector<typename Order::Item> rows = sorter.take_slab(round);
+template <class Row, auto... Keys>
+void write_sorted(mpi::Communicator& comm, dist::Sorter<Row, Keys...>& sorter,
+                  io::ColumnWriter& file, const std::string& name, const auto& complete) {
+  io::RowTableWriter<Row> table(comm, file, name);
+  std::size_t round = 0;
+  sorter.for_each_part([&](std::vector<Row> rows) {
     std::ranges::for_each(rows, complete);
-    table.write_part(std::move(rows), round + 1 == sorter.rounds());
-  }
+    table.write_part(std::move(rows), ++round == sorter.rounds());
+  });
 }
 
 // Each of the inventory's nodes once, or else all that were seen.
@@ -81,11 +50,10 @@ void write_outages(Context& context, const io::Timeline& timeline, const io::Job
                    bool with_spells, const io::ResultFile& result) {
   mpi::Communicator& comm = context.comm;
   StageTimer timer(context, "outages");
-  const std::filesystem::path& store = timeline.paths().store;
   const nodes::Observation observation = observe(context, timeline);
-  const std::uint64_t budget = context.memory_bytes / 8;
-  SpillingSorter<ByTimeAndNode<Outage, &Outage::start>> outages(comm, store, budget, "outages");
-  SpillingSorter<ByTimeAndNode<Spell, &Spell::first>> spells(comm, store, budget, "spells");
+  // One node's rows are made in order on one rank, so their ties stay in order.
+  dist::Sorter<Outage, &Outage::start, &Outage::node> outages(context);
+  dist::Sorter<Spell, &Spell::first, &Spell::node> spells(context);
   ReasonRules rules(timeline);
   std::vector<nodes::OutageBurst> bursts;
   std::vector<std::string> traced;

@@ -50,7 +50,7 @@ predict::Evaluation evaluate(Context& context, const std::filesystem::path& stor
   predict::Fitted final_model = is_forward ? std::move(plan.fitted.back()) : predict::Fitted();
   plan.fitted.resize(plan.sets.size());
 
-  WarningSpool warnings(context, store);
+  WarningSpool warnings(context);
   predict::Evaluation evaluation = test(log, plan, options.costs, &warnings);
   const auto writer = file.begin(context.comm, inputs);
   warnings.write(*writer);

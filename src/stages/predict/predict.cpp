@@ -232,7 +232,8 @@ void predict_logs(Context& context, const PredictOptions& options, const LineWri
   } else if (comm.is_root()) {
     context.notice("one rank does all the work, since TMPDIR is no folder that all ranks share");
     mpi::Communicator alone;
-    Context on_root{alone, context.memory_bytes, context.shows_progress};
+    Context on_root(alone, context.memory_bytes);
+    on_root.shows_progress = context.shows_progress;
     predict_through(on_root, options, store, write);
   }
   // The folder must outlast every rank's reading.

@@ -7,7 +7,6 @@
 #include "io/hdf5/column_writer.hpp"
 #include "kernels/predict/scoring/warning_scorer.hpp"
 #include "stages/context.hpp"
-#include "stages/spill_files.hpp"
 
 namespace rasmine::stages {
 
@@ -16,7 +15,7 @@ namespace rasmine::stages {
 class WarningSpool {
  public:
   // Collective.
-  WarningSpool(Context& context, const std::filesystem::path& store);
+  explicit WarningSpool(Context& context);
 
   // Forgets what the leg had, and takes the warnings that follow for it.
   void begin_leg(std::size_t leg);
@@ -28,13 +27,13 @@ class WarningSpool {
   struct Page {
     // Empty once it is in the file.
     std::string packed;
-    SpillFiles::Place place{};
+    dist::SpillFiles::Place place{};
     std::size_t spilled_bytes = 0;
   };
 
   mpi::Communicator& comm_;
   std::uint64_t budget_bytes_;
-  SpillFiles files_;
+  std::unique_ptr<dist::SpillFiles> files_;
   std::vector<std::vector<Page>> legs_;
   std::size_t leg_ = 0;
   std::uint64_t held_bytes_ = 0;

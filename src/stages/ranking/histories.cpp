@@ -154,7 +154,7 @@ Histories::Histories(Context& context, const io::Timeline& timeline, const Outag
       timeline_(timeline),
       now_(now),
       channels_(channels_of(timeline, outages.facts)),
-      marks_(context, timeline.paths().store),
+      marks_(context),
       onsets_(outages.facts.nodes) {
   send_inventory();
   send_errors();

@@ -17,7 +17,7 @@ constexpr std::uint64_t kFewestMarksRead = 128;
 
 class MarkStore::RunReader {
  public:
-  RunReader(SpillFiles& files, SpilledRun run, std::uint64_t marks_at_once)
+  RunReader(dist::SpillFiles& files, SpilledRun run, std::uint64_t marks_at_once)
       : files_(files), rest_(run), marks_at_once_(marks_at_once) {}
 
   void take(std::uint32_t node, std::vector<Mark>& marks) {
@@ -38,18 +38,18 @@ class MarkStore::RunReader {
     return true;
   }
 
-  SpillFiles& files_;
+  dist::SpillFiles& files_;
   SpilledRun rest_;
   std::uint64_t marks_at_once_;
   std::vector<Mark> buffer_;
   std::size_t next_ = 0;
 };
 
-MarkStore::MarkStore(Context& context, const std::filesystem::path& store)
+MarkStore::MarkStore(Context& context)
     : comm_(context.comm),
       // Sorting takes as much again.
       most_held_(context.memory_bytes / 4 / sizeof(Mark)),
-      files_(comm_, store, "marks"),
+      files_(context.new_spill_files()),
       outgoing_(comm_.size()),
       outgoing_names_(comm_.size()),
       aliases_made_(comm_.size()),
@@ -107,7 +107,7 @@ std::vector<Mark> MarkStore::take_sorted() {
 void MarkStore::spill() {
   const std::vector<Mark> run = take_sorted();
   runs_.push_back(
-      {files_.append({reinterpret_cast<const char*>(run.data()), run.size() * sizeof(Mark)}),
+      {files_->append({reinterpret_cast<const char*>(run.data()), run.size() * sizeof(Mark)}),
        run.size()});
 }
 
@@ -116,7 +116,7 @@ void MarkStore::close() {
   node_of_alias_ = {};
   if (runs_.empty()) sorted_ = take_sorted();
   if (held_ > 0) spill();
-  files_.close();
+  files_->close();
 }
 
 void MarkStore::for_each_node(absl::FunctionRef<void(std::uint32_t, std::span<const Mark>)> visit) {
@@ -130,7 +130,7 @@ void MarkStore::for_each_node(absl::FunctionRef<void(std::uint32_t, std::span<co
   std::vector<RunReader> readers;
   readers.reserve(runs_.size());
   for (const SpilledRun& run : runs_) {
-    readers.emplace_back(files_, run, std::max(most_held_ / runs_.size(), kFewestMarksRead));
+    readers.emplace_back(*files_, run, std::max(most_held_ / runs_.size(), kFewestMarksRead));
   }
   std::vector<Mark> marks;
   for (std::uint32_t node = 0; node < nodes_.size(); ++node) {

@@ -13,7 +13,6 @@
 #include "kernels/base/string_table.hpp"
 #include "kernels/ranking/history.hpp"
 #include "stages/context.hpp"
-#include "stages/spill_files.hpp"
 
 namespace rasmine::stages {
 
@@ -47,7 +46,7 @@ class MarkStore {
     std::uint32_t alias = 0;
   };
 
-  MarkStore(Context& context, const std::filesystem::path& store);
+  explicit MarkStore(Context& context);
 
   // Each call makes another alias, so keep the answer.
   Address address(std::string_view node);
@@ -70,7 +69,7 @@ class MarkStore {
  private:
   // Marks in order of node.
   struct SpilledRun {
-    SpillFiles::Place place;
+    dist::SpillFiles::Place place;
     std::uint64_t marks = 0;
   };
   class RunReader;
@@ -80,7 +79,7 @@ class MarkStore {
 
   mpi::Communicator& comm_;
   std::uint64_t most_held_;
-  SpillFiles files_;
+  std::unique_ptr<dist::SpillFiles> files_;
   // For each owner.
   std::vector<std::vector<Mark>> outgoing_;
   std::vector<std::string> outgoing_names_;

@@ -92,7 +92,6 @@ RepairList rank_nodes(Context& context, const std::filesystem::path& store,
   if (result.is_current(comm, inputs))
     return comm.is_root() ? result.read<RepairList>() : RepairList();
 
-  remove_old_spill_files(comm, store);
   Histories histories(context, timeline, outages, joined ? &joined->victims : nullptr,
                       calendar.now());
   timer.add_work(histories.nodes_here());

@@ -7,7 +7,6 @@
 #include "kernels/base/hash.hpp"
 #include "kernels/nodes/node_names.hpp"
 #include "mpi/dataflow.hpp"
-#include "stages/report/over_ranks.hpp"
 
 namespace rasmine::stages::report {
 namespace {
@@ -82,8 +81,8 @@ MapRows::MapRows(Context& context, const io::Timeline& timeline, const OutageTab
   }
   nodes_ = comm.sum(nodes_);
   std::set<std::string> sample;
-  gather_each(context, std::vector(own.begin(), own.end()),
-              [&](std::string& node) { sample.insert(std::move(node)); });
+  dist::for_each_on_root(context, std::vector(own.begin(), own.end()),
+                         [&](std::string& node) { sample.insert(std::move(node)); });
   if (comm.is_root()) cut(sample);
   mpi::broadcast_object(comm, rows_);
 }

@@ -6,7 +6,6 @@
 
 #include "mpi/dataflow.hpp"
 #include "stages/explain/evidence.hpp"
-#include "stages/report/over_ranks.hpp"
 
 namespace rasmine::stages::report {
 namespace {
@@ -130,7 +129,8 @@ std::vector<std::vector<ShownRecord>> find_nearby_records(Context& context, cons
     }
   }
   std::vector<std::vector<ShownRecord>> all;
-  gather_each(context, std::move(own), [&](auto& records) { all.push_back(std::move(records)); });
+  dist::for_each_on_root(context, std::move(own),
+                         [&](auto& records) { all.push_back(std::move(records)); });
   return all;
 }
 
@@ -159,7 +159,7 @@ std::vector<std::vector<ShownRecord>> find_latest_records(Context& context, cons
     }
   }
   std::vector<explaining::NearestRecords> merged(nodes.size(), {timeline, end});
-  gather_each(context, std::move(own), [&](const CandidateRecord& record) {
+  dist::for_each_on_root(context, std::move(own), [&](const CandidateRecord& record) {
     merged[record.question].offer(record.type, record.time, record.location, record.message);
   });
   std::vector<std::vector<ShownRecord>> all;

@@ -6,7 +6,6 @@
 
 #include "kernels/base/hash.hpp"
 #include "mpi/dataflow.hpp"
-#include "stages/report/over_ranks.hpp"
 
 namespace rasmine::stages::report {
 namespace {
@@ -86,7 +85,8 @@ void share_worst(Context& context, NodeMap& map) {
       own.back().own_outages[view] = worst.outages;
     }
   }
-  gather_each(context, std::move(own), [&](const NodeCount& count) { offer_worst(map, count); });
+  dist::for_each_on_root(context, std::move(own),
+                         [&](const NodeCount& count) { offer_worst(map, count); });
   for (MapView& view : map.views) mpi::broadcast_object(context.comm, view.worst);
 }
 

@@ -6,7 +6,6 @@
 
 #include "kernels/base/shortlist.hpp"
 #include "mpi/dataflow.hpp"
-#include "stages/report/over_ranks.hpp"
 
 namespace rasmine::stages::report {
 namespace {
@@ -82,7 +81,8 @@ std::vector<Outage> choose_outages(Context& context, const io::OutageTable& outa
   });
   std::vector<Outage> chosen = chooser.take();
   for (Outage& outage : chosen) outage.message = excerpt(outage.message);
-  gather_each(context, std::move(chosen), [&](const Outage& outage) { chooser.offer(outage); });
+  dist::for_each_on_root(context, std::move(chosen),
+                         [&](const Outage& outage) { chooser.offer(outage); });
   chosen = chooser.take();
   mpi::broadcast_object(context.comm, chosen);
   return chosen;

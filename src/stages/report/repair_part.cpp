@@ -4,9 +4,9 @@
 #include "kernels/base/shortlist.hpp"
 #include "kernels/base/text.hpp"
 #include "kernels/ranking/track_record.hpp"
+#include "mpi/dataflow.hpp"
 #include "stages/inspect/new_types.hpp"
 #include "stages/report/log_page.hpp"
-#include "stages/report/over_ranks.hpp"
 
 namespace rasmine::stages::report {
 namespace {
@@ -78,7 +78,7 @@ Json describe_new_types(Context& context, LogPage& page, const ReportPeriod& per
   });
   Json figures{{"count", context.comm.sum(count)}, {"rows", Json::array()}};
   Shortlist<NewType> all(kMostNewTypes, comes_first);
-  gather_each(context, own.take(), [&](const NewType& found) { all.offer(found); });
+  dist::for_each_on_root(context, own.take(), [&](const NewType& found) { all.offer(found); });
   for (const NewType& found : all.take()) {
     const EventType& type = timeline.types()[found.type];
     Json row{{"time", in_seconds(found.time)},
