@@ -27,7 +27,7 @@ BelievablePeriod believable_period_of(const JobStore& store) {
 
 BelievedJobs::BelievedJobs(const JobStore& store) : store_(store), info_(store.info()) {
   const BelievablePeriod believable = believable_period_of(store);
-  if (believable.strays == 0) return;
+  if (believable.outliers == 0) return;
   Period submitted{kNever, 0};
   Micros last_event = 0;
   const auto believe = [&](Period submits, Micros event) {
@@ -43,8 +43,8 @@ BelievedJobs::BelievedJobs(const JobStore& store) : store_(store), info_(store.i
     }
     std::uint64_t row = store.first_row_of(i);
     store.scan_times(row, row + block.jobs, [&](const jobs::JobTimes& times) {
-      if (jobs::is_stray(times, believable)) {
-        strays_.push_back(row);
+      if (jobs::is_outlier(times, believable)) {
+        outliers_.push_back(row);
       } else {
         believe({times.submit, times.submit}, times.end == kNever ? times.submit : times.end);
       }
@@ -52,50 +52,50 @@ BelievedJobs::BelievedJobs(const JobStore& store) : store_(store), info_(store.i
     });
   }
   // Where every job has one wrong time, none is the exception.
-  if (strays_.size() == info_.jobs) strays_.clear();
-  if (strays_.empty()) return;
-  info_.jobs -= strays_.size();
+  if (outliers_.size() == info_.jobs) outliers_.clear();
+  if (outliers_.empty()) return;
+  info_.jobs -= outliers_.size();
   info_.submitted = submitted;
   info_.last_event = last_event;
 }
 
-std::string BelievedJobs::describe_strays() const {
-  if (strays_.empty()) return "";
+std::string BelievedJobs::describe_outliers() const {
+  if (outliers_.empty()) return "";
   jobs::Job first;
-  store_.scan(strays_[0], strays_[0] + 1, [&](jobs::Job&& job) { first = std::move(job); });
+  store_.scan(outliers_[0], outliers_[0] + 1, [&](jobs::Job&& job) { first = std::move(job); });
   std::string times = "submitted " + format_time(first.submit);
   if (first.start < first.submit) times += ", started " + format_time(first.start);
   if (first.end != kNever) times += ", ended " + format_time(first.end);
   return fmt::format(
       "{} dated far from the others, as by a wrong clock: kept, but not learnt from or scored. "
       "The first is {}, {}",
-      counted(strays_.size(), "job"), abbreviated(first.id, 60), times);
+      counted(outliers_.size(), "job"), abbreviated(first.id, 60), times);
 }
 
 std::uint64_t BelievedJobs::store_row(std::uint64_t row) const {
-  const auto comes_first = [&](const std::uint64_t& stray) {
-    const auto strays_before = static_cast<std::uint64_t>(&stray - strays_.data());
-    return stray - strays_before <= row;
+  const auto comes_first = [&](const std::uint64_t& outlier) {
+    const auto outliers_before = static_cast<std::uint64_t>(&outlier - outliers_.data());
+    return outlier - outliers_before <= row;
   };
-  return row + (std::ranges::partition_point(strays_, comes_first) - strays_.begin());
+  return row + (std::ranges::partition_point(outliers_, comes_first) - outliers_.begin());
 }
 
 std::uint64_t BelievedJobs::rows_before(Micros time) const {
   const std::uint64_t rows = store_.rows_before(time);
-  return rows - (std::ranges::lower_bound(strays_, rows) - strays_.begin());
+  return rows - (std::ranges::lower_bound(outliers_, rows) - outliers_.begin());
 }
 
 template <class Scan, class Sink>
 void BelievedJobs::scan_believed(std::uint64_t begin, std::uint64_t end, Scan scan,
                                  const Sink& sink) const {
-  if (strays_.empty()) return scan(begin, end, sink);
+  if (outliers_.empty()) return scan(begin, end, sink);
   if (begin >= end) return;
   const std::uint64_t first = store_row(begin);
   std::uint64_t row = first;
-  auto stray = std::ranges::lower_bound(strays_, row);
+  auto outlier = std::ranges::lower_bound(outliers_, row);
   scan(first, store_row(end - 1) + 1, [&](auto&& value) {
-    if (stray != strays_.end() && *stray == row) {
-      ++stray;
+    if (outlier != outliers_.end() && *outlier == row) {
+      ++outlier;
     } else {
       sink(std::forward<decltype(value)>(value));
     }

@@ -7,18 +7,19 @@
 
 namespace rasmine::io {
 
-// A store without its strays: the jobs with a time outside the believable period. Rows are counted
-// as if those were not there, so whatever learns from this gets the results of a clean trace.
+// A store without its outliers: the jobs with a time outside the believable period. Rows are
+// counted as if those were not there, so whatever learns from this gets the results of a clean
+// trace.
 class BelievedJobs {
  public:
-  // Reads the times of only those blocks that hold a stray, or all in a store of format 1.
+  // Reads the times of only those blocks that hold an outlier, or all in a store of format 1.
   explicit BelievedJobs(const JobStore& store);
 
   // The store's, but for `jobs`, `submitted` and `last_event`.
   const JobStoreInfo& info() const { return info_; }
-  std::uint64_t strays() const { return strays_.size(); }
+  std::uint64_t outliers() const { return outliers_.size(); }
   // A sentence that counts them and names the first. Empty if there is none.
-  std::string describe_strays() const;
+  std::string describe_outliers() const;
 
   std::uint64_t store_row(std::uint64_t row) const;
 
@@ -35,7 +36,7 @@ class BelievedJobs {
   const JobStore& store_;
   JobStoreInfo info_;
   // Their rows in the store, in order.
-  std::vector<std::uint64_t> strays_;
+  std::vector<std::uint64_t> outliers_;
 };
 
 }  // namespace rasmine::io

@@ -100,8 +100,8 @@ std::uint64_t Manifest::fingerprint() const {
   for (const nodes::NodeAlias& alias : inventory.aliases) {
     add(stable_hash(alias.name), stable_hash(alias.node));
   }
-  // Results from before strays were known must not pass for current.
-  if (const std::uint64_t strays = believable().strays; strays > 0) add(strays);
+  // Results from before outliers were known must not pass for current.
+  if (const std::uint64_t outliers = believable().outliers; outliers > 0) add(outliers);
   return hash;
 }
 

@@ -126,7 +126,7 @@ struct Manifest {
   LineCounts line_counts() const;
   std::uint64_t state_records() const;
   std::uint64_t verdicts() const;
-  // Records outside it are strays. They are kept, but are in no incident and end no hole.
+  // Records outside it are outliers. They are kept, but are in no incident and end no hole.
   BelievablePeriod believable() const;
   // The incidents that start outside the excluded periods.
   std::vector<Incident> counted_incidents() const;

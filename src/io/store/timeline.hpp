@@ -36,7 +36,7 @@ class Timeline {
   const std::vector<EventType>& types() const { return manifest_.types; }
   const std::vector<TypeCounts>& type_counts() const { return manifest_.type_counts; }
   const std::vector<Incident>& incidents() const { return incidents_; }
-  // From the first believable record to the last. The blocks hold the strays outside it too.
+  // From the first believable record to the last. The blocks hold the outliers outside it too.
   Period period() const { return period_; }
   // The silences in which the log must have been off. Each runs from one record to the next.
   const std::vector<Period>& holes() const { return holes_; }

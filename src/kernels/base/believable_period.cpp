@@ -76,7 +76,7 @@ std::vector<Stretch> stretches_of(std::span<const Burst> bursts) {
   return stretches;
 }
 
-// A trace that counts its times from 0 lies in 1970, and still outweighs a stray.
+// A trace that counts its times from 0 lies in 1970, and still outweighs an outlier.
 double weight_of(const Stretch& stretch) {
   return static_cast<double>(stretch.count) * static_cast<double>(stretch.days) /
          (is_outlandish(stretch.first) ? 1000 : 1);
@@ -163,8 +163,8 @@ BelievablePeriod believable_period(std::vector<Burst> bursts) {
   BelievablePeriod found{Belief(stretches_of(bursts)).period()};
   for (const Burst& burst : bursts) {
     if (found.holds(burst.first)) continue;
-    found.strays += burst.count;
-    found.first_stray = std::min(found.first_stray, burst.first);
+    found.outliers += burst.count;
+    found.first_outlier = std::min(found.first_outlier, burst.first);
   }
   return found;
 }

@@ -14,12 +14,12 @@ struct Burst {
   std::uint64_t count = 0;
 };
 
-// What lies outside the period is a stray: it was stamped by a wrong clock.
+// What lies outside the period is an outlier: it was stamped by a wrong clock.
 struct BelievablePeriod {
   Period period;
-  std::uint64_t strays = 0;
-  // The time of the earliest stray, or kNever.
-  Micros first_stray = kNever;
+  std::uint64_t outliers = 0;
+  // The time of the earliest outlier, or kNever.
+  Micros first_outlier = kNever;
 
   bool holds(Micros time) const { return period.first <= time && time <= period.last; }
 };

@@ -34,7 +34,7 @@ void add_times(const JobTimes& job, JobBursts& bursts) {
   }
 }
 
-bool is_stray(const JobTimes& job, const BelievablePeriod& believable) {
+bool is_outlier(const JobTimes& job, const BelievablePeriod& believable) {
   // The last jobs of a real trace have waited for months, and end long after all others.
   constexpr Micros kLongestStay = 300 * kDay;
   constexpr Micros kLongestRun = 60 * kDay;

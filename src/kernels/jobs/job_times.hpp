@@ -26,6 +26,6 @@ void add_times(const JobTimes& job, JobBursts& bursts);
 
 // Whether any of those times lies outside the period. An end that a job can take so long to
 // reach does not count.
-bool is_stray(const JobTimes& job, const BelievablePeriod& believable);
+bool is_outlier(const JobTimes& job, const BelievablePeriod& believable);
 
 }  // namespace rasmine::jobs

@@ -55,7 +55,7 @@ class StreamClock {
   void take(const Record& record, std::string_view type, const Outlet& outlet);
   // Another log, or the passing of time, vouches for the lines up to `time`.
   void catch_up(Micros time, const Outlet& outlet);
-  // The log pauses. Believes its last line, unless ingest would take that for a stray.
+  // The log pauses. Believes its last line, unless ingest would take that for an outlier.
   void judge(const Outlet& outlet);
   // The log has ended. Believes all that ingest would.
   void finish(const Outlet& outlet);

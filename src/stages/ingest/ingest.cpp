@@ -26,7 +26,7 @@
 #include "stages/ingest/scan.hpp"
 #include "stages/ingest/starting_point.hpp"
 #include "stages/ingest/summarise.hpp"
-#include "stages/inspect/strays.hpp"
+#include "stages/inspect/outliers.hpp"
 #include "stages/jobs/ingest_jobs.hpp"
 #include "stages/nodes/notices.hpp"
 #include "stages/nodes/seen_names.hpp"
@@ -184,12 +184,12 @@ void abandon(const io::StorePaths& paths, const StartingPoint& start, bool is_ne
   if (is_new) fs::remove(paths.manifest());
 }
 
-void note_new_strays(const Context& context, const io::StorePaths& paths,
-                     const StartingPoint& start) {
-  const std::uint64_t strays = start.manifest.believable().strays;
-  if (strays <= start.base.believable().strays) return;
-  if (const auto first = find_first_stray(paths.store, start.manifest)) {
-    context.notice(describe_strays(strays, *first, io::site_zone(paths.store, start.manifest)));
+void note_new_outliers(const Context& context, const io::StorePaths& paths,
+                       const StartingPoint& start) {
+  const std::uint64_t outliers = start.manifest.believable().outliers;
+  if (outliers <= start.base.believable().outliers) return;
+  if (const auto first = find_first_outlier(paths.store, start.manifest)) {
+    context.notice(describe_outliers(outliers, *first, io::site_zone(paths.store, start.manifest)));
   }
 }
 
@@ -265,7 +265,7 @@ bool ingest_in_zone(Context& context, const IngestOptions& options, const GivenF
   if (comm.is_root()) {
     if (const auto notice = lock.restrict_to_inputs()) context.notice(*notice);
     commit(paths, start);
-    note_new_strays(context, paths, start);
+    note_new_outliers(context, paths, start);
   }
   comm.vote();
   timer.reset();

@@ -47,8 +47,8 @@ StoreSummary summarise_store(const std::filesystem::path& store) {
     summary.start = {believed.period.first};
     summary.end = {believed.period.last};
   }
-  summary.strays = believed.strays;
-  summary.first_stray = find_first_stray(store, manifest);
+  summary.strays = believed.outliers;
+  summary.first_stray = find_first_outlier(store, manifest);
   summary.files = manifest.sources.size();
   for (const io::Source& source : manifest.sources) summary.bytes += source.print.length;
   summary.profiles = manifest.profiles();

@@ -9,7 +9,7 @@
 
 #include "kernels/base/fields.hpp"
 #include "kernels/runs/run.hpp"
-#include "stages/inspect/strays.hpp"
+#include "stages/inspect/outliers.hpp"
 
 namespace rasmine::stages {
 
@@ -44,7 +44,7 @@ struct StoreSummary : CategoryCounts {
   std::map<std::string, CategoryCounts> categories;
   std::vector<DatedPeriod> holes, excluded;
   std::uint64_t strays = 0;
-  std::optional<StrayRecord> first_stray;
+  std::optional<OutlierRecord> first_stray;
   // The site zone, unless it is UTC.
   IfPresent<std::string> timezone{};
 

@@ -161,7 +161,7 @@ JobEvaluation evaluate_jobs(Context& context, const EvaluateJobsOptions& options
   StageTimer timer(context, "jobs evaluate");
   const io::JobStore store(options.store);
   const io::BelievedJobs believed(store);
-  note_strays(context, believed);
+  note_outliers(context, believed);
   note_absent_states(context, store.info(), options.learning);
   require_cases(store.info(), options.learning.settings.target);
   const io::ResultFile file =

@@ -146,16 +146,17 @@ void report_job_file(const Context& context, const io::JobFileSummary& file) {
 
 JobStoreSummary summary_of(const std::filesystem::path& store, const io::BelievedJobs& believed) {
   const io::JobStoreInfo& info = believed.info();
-  JobStoreSummary summary{info.jobs + believed.strays(), info.rejected(),       info.states,
-                          {info.submitted.first},        {info.submitted.last}, info.simulated};
-  if (believed.strays() > 0) summary.strays = believed.strays();
+  JobStoreSummary summary{info.jobs + believed.outliers(), info.rejected(),       info.states,
+                          {info.submitted.first},          {info.submitted.last}, info.simulated};
+  if (believed.outliers() > 0) summary.strays = believed.outliers();
   if (const io::TimeZone zone = io::site_zone(store); !zone.is_utc())
     summary.timezone = zone.name();
   return summary;
 }
 
-void note_strays(const Context& context, const io::BelievedJobs& believed) {
-  if (context.comm.is_root() && believed.strays() > 0) context.notice(believed.describe_strays());
+void note_outliers(const Context& context, const io::BelievedJobs& believed) {
+  if (context.comm.is_root() && believed.outliers() > 0)
+    context.notice(believed.describe_outliers());
 }
 
 JobStoreSummary ingest_jobs(Context& context, const IngestJobsOptions& options) {
@@ -211,7 +212,7 @@ JobStoreSummary ingest_jobs(Context& context, const IngestJobsOptions& options) 
   comm.vote();
   const io::JobStore store(options.store);
   const io::BelievedJobs believed(store);
-  note_strays(context, believed);
+  note_outliers(context, believed);
   return summary_of(options.store, believed);
 }
 

@@ -32,7 +32,7 @@ struct JobStoreSummary {
 
 JobStoreSummary summary_of(const std::filesystem::path& store, const io::BelievedJobs& believed);
 
-void note_strays(const Context& context, const io::BelievedJobs& believed);
+void note_outliers(const Context& context, const io::BelievedJobs& believed);
 
 // Reads job files into the store. A store that already holds just these jobs is left as it is.
 JobStoreSummary ingest_jobs(Context& context, const IngestJobsOptions& options);

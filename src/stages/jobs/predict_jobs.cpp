@@ -58,8 +58,8 @@ std::vector<InputJob> merge_rows(std::vector<InputJob> rows) {
 }
 
 // A recent job that a wrong clock has put in the future would move the present there.
-void drop_future_strays(const Context& context, const jobs::JobModel& model,
-                        std::vector<InputJob>& rows) {
+void drop_future_outliers(const Context& context, const jobs::JobModel& model,
+                          std::vector<InputJob>& rows) {
   jobs::JobBursts own;
   for (const auto& [job, is_asked] : rows) jobs::add_times({job.submit, job.start, job.end}, own);
   // It stands for the trace that the model has learnt, and the time since.
@@ -69,14 +69,14 @@ void drop_future_strays(const Context& context, const jobs::JobModel& model,
       {std::min(now, model.history.until), std::max(now, model.history.until), kWeight}};
   bursts.insert(bursts.end(), own.begin(), own.end());
   const Micros last = believable_period(std::move(bursts)).period.last;
-  const auto is_stray = [&](const InputJob& row) {
+  const auto is_outlier = [&](const InputJob& row) {
     return !row.is_asked && (row.job.end == kNever ? row.job.submit : row.job.end) > last;
   };
-  const auto first = std::ranges::find_if(rows, is_stray);
+  const auto first = std::ranges::find_if(rows, is_outlier);
   if (first == rows.end()) return;
   const std::string id = abbreviated(first->job.id, 60);
   context.notice(fmt::format("{} dated far ahead, as by a wrong clock: left out. The first is {}",
-                             counted(std::erase_if(rows, is_stray), "recent job"), id));
+                             counted(std::erase_if(rows, is_outlier), "recent job"), id));
 }
 
 // The clock, unless it is behind what is already known.
@@ -153,7 +153,7 @@ void predict_jobs(const Context& context, PredictJobsOptions options,
   read_rows(context, tables, read, false, rows);
   read_rows(context, options.inputs, read, true, rows);
   rows = merge_rows(std::move(rows));
-  drop_future_strays(context, model, rows);
+  drop_future_outliers(context, model, rows);
   if (options.inputs.empty()) {
     fill_in_defaults(options.submission, options.partitions_file);
     Job job = options.submission.job;

@@ -155,7 +155,7 @@ std::optional<TrainedJobs> train_jobs(Context& context, const TrainJobsOptions& 
   const io::BelievedJobs store(all);
   const io::JobStoreInfo& info = store.info();
   if (!options.follows_evaluation) {
-    note_strays(context, store);
+    note_outliers(context, store);
     note_absent_states(context, info, options.learning);
     note_other_job_settings(context, options.store, info, options.learning);
   }

@@ -78,7 +78,7 @@ std::vector<std::string> find_seen_nodes(Context& context, const io::Timeline& t
   const auto note = [&](const StringTable& table) {
     for (std::size_t i = 0; i < table.size(); ++i) locations.emplace(table[i]);
   };
-  if (timeline.manifest().believable().strays == 0) {
+  if (timeline.manifest().believable().outliers == 0) {
     io::SegmentReader segments(timeline.paths());
     io::for_each_location_table(segments, share_of_blocks(context.comm, timeline.manifest()), note);
   } else {

@@ -38,7 +38,7 @@ class LocatedBlock {
 };
 
 // Reads parts of a timeline, and keeps the blocks last read as far as its budget allows. Its walks
-// call visit(piece, block) in the store's order, and pass over strays and notices of outages.
+// call visit(piece, block) in the store's order, and pass over outliers and notices of outages.
 class LogWalker {
  public:
   LogWalker(const io::Timeline& timeline, predict::PlaceBook book, std::uint64_t budget_bytes)

@@ -41,14 +41,14 @@ TEST(BelievablePeriod, LeavesOutBootsWithWrongClocksInAnyOrder) {
       const Micros ahead = clean.last + (50 * boots + drawn(random, 0, 30)) * kDay;
       const Micros time = std::array{Micros{0}, k2024, ahead, k2099}[random() % 4];
       log.push_back({time, time + drawn(random, 0, 5 * kMinute), 1 + random() % 500});
-      right.strays += log.back().count;
-      right.first_stray = std::min(right.first_stray, time);
+      right.outliers += log.back().count;
+      right.first_outlier = std::min(right.first_outlier, time);
     }
     std::ranges::shuffle(log, random);
     const BelievablePeriod found = believable_period(log);
     EXPECT_EQ(found.period, clean) << seed;
-    EXPECT_EQ(found.strays, right.strays) << seed;
-    EXPECT_EQ(found.first_stray, right.first_stray) << seed;
+    EXPECT_EQ(found.outliers, right.outliers) << seed;
+    EXPECT_EQ(found.first_outlier, right.first_outlier) << seed;
   }
 }
 
@@ -73,11 +73,11 @@ TEST(BelievablePeriod, KeepsWhatLiesBeyondARealHole) {
   EXPECT_EQ(believable_period(log).period, whole_of(log));
 }
 
-TEST(BelievablePeriod, AHoleExcusesNoStray) {
+TEST(BelievablePeriod, AHoleExcusesNoOutlier) {
   const std::vector<Burst> log{{k2024, k2024 + 30 * kDay, 9000},
                                {k2024 + 200 * kDay, k2024 + 300 * kDay, 30'000},
                                {k2024 + 360 * kDay, k2024 + 360 * kDay, 1}};
-  EXPECT_EQ(believable_period(log).strays, 1);
+  EXPECT_EQ(believable_period(log).outliers, 1);
 }
 
 TEST(BelievablePeriod, BelievesATraceThatCountsFromZero) {
@@ -87,7 +87,7 @@ TEST(BelievablePeriod, BelievesATraceThatCountsFromZero) {
 
 TEST(BelievablePeriod, DoubtsAHostWhoseClockIsNeverSet) {
   const std::vector<Burst> log{{0, 90 * kDay, 5000}, {k2024, k2024 + 90 * kDay, 10'000}};
-  EXPECT_EQ(believable_period(log).strays, 5000);
+  EXPECT_EQ(believable_period(log).outliers, 5000);
 }
 
 }  // namespace

@@ -12,18 +12,18 @@
 namespace rasmine::stages {
 
 // A record whose time lies outside the log's believable period.
-struct StrayRecord {
+struct OutlierRecord {
   Timestamp time;
   std::string location, message;
   RASMINE_FIELDS(time, location, message)
 };
 
 // The earliest, if there is any. By one rank alone.
-std::optional<StrayRecord> find_first_stray(const std::filesystem::path& store,
-                                            const io::Manifest& manifest);
+std::optional<OutlierRecord> find_first_outlier(const std::filesystem::path& store,
+                                                const io::Manifest& manifest);
 
 // "3 records with a wrong clock ...; the first is ..."
-std::string describe_strays(std::uint64_t count, const StrayRecord& first,
-                            const io::TimeZone& zone);
+std::string describe_outliers(std::uint64_t count, const OutlierRecord& first,
+                              const io::TimeZone& zone);
 
 }  // namespace rasmine::stages

@@ -11,7 +11,7 @@ LEARNING = ["--trees", "3", "--train-window", "10d"]
 
 @pytest.fixture(scope="module")
 def trace(rasmine, tmp_path_factory):
-    path = tmp_path_factory.mktemp("job-strays") / "trace"
+    path = tmp_path_factory.mktemp("job-outliers") / "trace"
     rasmine("simulate", "jobs", "-o", path, "--jobs", 1500, "--days", 20)
     return path.read_text().splitlines(keepends=True)
 
@@ -36,7 +36,7 @@ def clean(rasmine, trace, tmp_path_factory):
     return summary, results(rasmine, store), store
 
 
-def stray(rng, row, number, columns):
+def outlier(rng, row, number, columns):
     """A copy with another year in some of Submit, Start and End."""
     cells = row.split("|")
     year = rng.choice(["2099", "2031"] if 5 in columns and 3 not in columns else
@@ -47,11 +47,11 @@ def stray(rng, row, number, columns):
 
 
 @pytest.mark.parametrize("seed, ranks", [(1, None), (2, 3)])
-def test_strays_are_kept_and_move_nothing(rasmine, trace, clean, tmp_path, seed, ranks):
+def test_outliers_are_kept_and_move_nothing(rasmine, trace, clean, tmp_path, seed, ranks):
     rng = random.Random(seed)
     rows = trace[1:]
     for i, columns in enumerate([(3, 4, 5), (3, 4, 5), (3,), (4,), (5,), (4, 5)]):
-        row = stray(rng, rng.choice(trace[1:]), 90_000 + i, columns)
+        row = outlier(rng, rng.choice(trace[1:]), 90_000 + i, columns)
         rows.insert(rng.randrange(len(rows)), row)
     for part in (rows[:900], rows[900:]):
         done = rasmine("jobs", "ingest", "-", "-o", tmp_path, "--append", "--json", ranks=ranks,
@@ -64,7 +64,7 @@ def test_strays_are_kept_and_move_nothing(rasmine, trace, clean, tmp_path, seed,
     assert results(rasmine, tmp_path, ranks) == clean[1]
 
 
-def test_a_job_that_waited_for_months_is_no_stray(rasmine, trace, tmp_path):
+def test_a_job_that_waited_for_months_is_no_outlier(rasmine, trace, tmp_path):
     cells = trace[-1].split("|")
     late = datetime.fromisoformat(cells[3]) + timedelta(days=150)
     cells[4:6] = [late.isoformat()] * 2

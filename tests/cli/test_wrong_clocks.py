@@ -34,7 +34,7 @@ def wrong_times(lines):
             calendar.timegm((2099, 6, 1, 0, 0, 0))]
 
 
-def with_strays(lines, seed):
+def with_outliers(lines, seed):
     """Single lines and whole boots, fatal lines among them, at random places."""
     rng = random.Random(seed)
     fatal = [line for line in lines if " FATAL " in line]
@@ -59,9 +59,9 @@ def results(rasmine, store, ranks=None):
             [figures[key] for key in ("mtbf_seconds", "timeline", "gaps", "holes", "places")])
 
 
-def test_strays_are_kept_and_named_and_move_no_score(rasmine, history, tmp_path):
+def test_outliers_are_kept_and_named_and_move_no_score(rasmine, history, tmp_path):
     clean = history.log.parent / "store"
-    lines = with_strays(history.lines, 1)
+    lines = with_outliers(history.lines, 1)
     (tmp_path / "log").write_text("".join(lines))
     ingest = rasmine("ingest", tmp_path / "log", "--store", tmp_path / "store", "--json")
     summary, right = json.loads(ingest.stdout), rasmine.json("info", clean)
@@ -75,8 +75,8 @@ def test_strays_are_kept_and_named_and_move_no_score(rasmine, history, tmp_path)
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_strays_change_no_warning(rasmine, history, seed):
-    text = "".join(with_strays(history.lines, seed))
+def test_outliers_change_no_warning(rasmine, history, seed):
+    text = "".join(with_outliers(history.lines, seed))
     assert rasmine("predict", "--model", history.model, "-", stdin=text).stdout == history.warnings
     assert through_pipe(rasmine, history, text).stdout == history.warnings
 
