@@ -113,7 +113,7 @@ void print_calibration(const RepairList& list) {
   if (list.calibration.empty()) return;
   print_text("\nHow risk's probabilities held:\n");
   Table table({"probability", "listed", "expected hits", "hits"});
-  for (const ranking::CalibrationBin& bin : list.calibration) {
+  for (const ranking::ProbabilityBin& bin : list.calibration) {
     table.add_row({fmt::format("{:.0f} to {:.0f}%", 100 * bin.from, 100 * bin.to),
                    format_count(bin.listed), fmt::format("{:.1f}", bin.expected),
                    format_count(bin.hits)});

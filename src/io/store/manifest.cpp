@@ -34,9 +34,9 @@ std::uint64_t Manifest::state_records() const {
   return count;
 }
 
-std::uint64_t Manifest::verdicts() const {
+std::uint64_t Manifest::scheduler_failures() const {
   std::uint64_t count = 0;
-  for (const ReadRange& range : ranges) count += range.verdicts;
+  for (const ReadRange& range : ranges) count += range.scheduler_failures;
   return count;
 }
 

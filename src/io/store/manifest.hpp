@@ -61,8 +61,8 @@ struct ReadRange {
   // The same for its state records. The file is 0 if it was read into format 1, which kept none.
   std::uint64_t state_file = 0;
   RowRange states;
-  // How many of those are a scheduler's verdict.
-  std::uint64_t verdicts = 0;
+  // How many of those are a scheduler's DOWN, reboot or kill.
+  std::uint64_t scheduler_failures = 0;
   // It is the source's last line, and had no newline.
   bool unterminated = false;
   ProvisionalRecord record;
@@ -74,16 +74,16 @@ struct Withdrawal {
   std::uint64_t before_file = 0;
 };
 
-// The fatal pieces of one time, location and type that only notice an outage.
-struct Notice {
+// The fatal pieces of one time, location and type that repeat an outage which was known already.
+struct DuplicateRecord {
   Micros time = 0;
   std::uint64_t tag = 0;
 
-  auto operator<=>(const Notice&) const = default;
+  auto operator<=>(const DuplicateRecord&) const = default;
 };
 
 // `type` is an index into Manifest::types.
-constexpr std::uint64_t notice_tag(std::uint64_t location_hash, std::uint32_t type) {
+constexpr std::uint64_t record_tag(std::uint64_t location_hash, std::uint32_t type) {
   return combine_hashes(location_hash, type);
 }
 
@@ -110,7 +110,7 @@ struct Manifest {
   std::vector<Incident> activity;
   std::vector<Period> excluded;
   // Sorted. They are in no incident.
-  std::vector<Notice> notices;
+  std::vector<DuplicateRecord> duplicates;
   nodes::Inventory inventory;
   // The short names that two domains share, sorted.
   std::vector<std::string> shared_names;
@@ -125,7 +125,7 @@ struct Manifest {
 
   LineCounts line_counts() const;
   std::uint64_t state_records() const;
-  std::uint64_t verdicts() const;
+  std::uint64_t scheduler_failures() const;
   // Records outside it are outliers. They are kept, but are in no incident and end no hole.
   BelievablePeriod believable() const;
   // The incidents that start outside the excluded periods.

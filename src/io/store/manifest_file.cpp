@@ -74,12 +74,12 @@ void visit_ranges(const auto& column, auto& rows, std::uint32_t version) {
   column("stretches/state_file", rows, &ReadRange::state_file);
   column("stretches/state_row", rows, FIELD(states.begin));
   column("stretches/states", rows, FIELD(states.count));
-  column("stretches/verdicts", rows, &ReadRange::verdicts);
+  column("stretches/verdicts", rows, &ReadRange::scheduler_failures);
 }
 
 void visit_nodes(const auto& column, auto& manifest) {
-  column("notices/time", manifest.notices, &Notice::time);
-  column("notices/tag", manifest.notices, &Notice::tag);
+  column("notices/time", manifest.duplicates, &DuplicateRecord::time);
+  column("notices/tag", manifest.duplicates, &DuplicateRecord::tag);
   column("shared_names/name", manifest.shared_names, std::identity());
   column("inventory/node", manifest.inventory.nodes, std::identity());
   column("inventory/level", manifest.inventory.levels, &nodes::InventoryLevel::name);

@@ -17,7 +17,7 @@ namespace {
 
 // Silence is no gap in a table of faults, or in a log that was cut down to them.
 std::vector<Period> gaps_in(const Manifest& manifest, Period believed) {
-  std::uint64_t faults = manifest.state_records() - manifest.verdicts();
+  std::uint64_t faults = manifest.state_records() - manifest.scheduler_failures();
   std::uint64_t records = 0;
   for (std::size_t i = 0; i < manifest.type_counts.size(); ++i) {
     records += manifest.type_counts[i].records;
@@ -104,28 +104,30 @@ std::vector<std::string> Timeline::logs_without_states() const {
   return {paths.begin(), paths.end()};
 }
 
-void Timeline::mark_notices(Block& block) const {
+void Timeline::mark_duplicates(Block& block) const {
   for (Piece& piece : block.pieces) {
     if (!types()[piece.type].fatal) continue;
-    const std::uint64_t tag = notice_tag(stable_hash(block.locations[piece.location]), piece.type);
-    piece.is_notice = std::ranges::binary_search(manifest_.notices, Notice{piece.first, tag});
+    const std::uint64_t tag = record_tag(stable_hash(block.locations[piece.location]), piece.type);
+    piece.is_duplicate =
+        std::ranges::binary_search(manifest_.duplicates, DuplicateRecord{piece.first, tag});
   }
 }
 
 Block Timeline::read_block(std::size_t index, BlockText text) const {
   const BlockEntry& entry = manifest_.blocks.at(index);
-  const auto notice =
-      std::ranges::lower_bound(manifest_.notices, entry.starts.first, {}, &Notice::time);
-  const bool has_notices = notice != manifest_.notices.end() && notice->time <= entry.starts.last;
+  const auto duplicate = std::ranges::lower_bound(manifest_.duplicates, entry.starts.first, {},
+                                                  &DuplicateRecord::time);
+  const bool has_duplicates =
+      duplicate != manifest_.duplicates.end() && duplicate->time <= entry.starts.last;
   Block block =
-      segments_.read_block(entry, has_notices ? std::max(text, BlockText::kLocations) : text);
+      segments_.read_block(entry, has_duplicates ? std::max(text, BlockText::kLocations) : text);
   std::vector<std::uint32_t> indexes;
   for (std::size_t i = 0; i < block.types.size(); ++i) {
     indexes.push_back(index_of(block.types[i]));
   }
   for (Piece& piece : block.pieces) piece.type = indexes[piece.type];
   block.types = {};
-  if (has_notices) mark_notices(block);
+  if (has_duplicates) mark_duplicates(block);
   return block;
 }
 

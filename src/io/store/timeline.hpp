@@ -68,11 +68,11 @@ class Timeline {
 
   const std::vector<BlockInfo>& blocks() const { return blocks_; }
   // Piece::type is an index into types(), and Block::types is empty. The other ids are the block's
-  // own, and their tables are filled only as far as `text` asks. Piece::is_notice is set.
+  // own, and their tables are filled only as far as `text` asks. Piece::is_duplicate is set.
   Block read_block(std::size_t index, BlockText text) const;
 
  private:
-  void mark_notices(Block& block) const;
+  void mark_duplicates(Block& block) const;
 
   Manifest manifest_;
   std::vector<Incident> incidents_ = manifest_.counted_incidents();

@@ -27,7 +27,7 @@ inline std::string size_class_name(std::size_t size) {
 }
 
 // How long the jobs of each class ran, and so were open to interruption.
-struct Exposure {
+struct JobExposure {
   std::array<std::uint64_t, kSizeClasses> jobs{};
   std::array<std::uint64_t, kSizeClasses> seconds{};
 

@@ -123,7 +123,7 @@ class StateMachine {
 
   // A node that is marked to drain or reboot is in service until its last job ends.
   bool runs_jobs_at(const NodeRecord& record) const {
-    const Micros slack = record.is_verdict() ? kKillsBeforeAction : 0;
+    const Micros slack = record.is_scheduler_failure() ? kKillsBeforeAction : 0;
     return open_->down_from > open_->start && record.time <= open_->down_from + slack;
   }
 
@@ -141,7 +141,7 @@ class StateMachine {
     const NodeRecord& record = records_[cause];
     if (open_ && open_->is_planned && breaks_plan(record)) {
       const OpenDowntime plan = *open_;
-      if (record.is_verdict() && !plan.flags.off) open_->down_from = kNever;
+      if (record.is_scheduler_failure() && !plan.flags.off) open_->down_from = kNever;
       close(record.time, record.time);
       open(cause);
       open_->flags.drain = plan.flags.drain;
@@ -155,11 +155,11 @@ class StateMachine {
     if (record.change == Change::kInMaintenance && now.rounding == 0 &&
         record.time <= now.start + kUntilNoticed) {
       now.is_planned = true;
-      now.first_verdict = kNever;
+      now.first_report = kNever;
     }
-    if (record.is_verdict() && now.failed == kLongAgo && !now.is_planned &&
+    if (record.is_scheduler_failure() && now.failed == kLongAgo && !now.is_planned &&
         (cause == now.cause || runs_jobs_at(record))) {
-      now.first_verdict = record.time;
+      now.first_report = record.time;
     }
     if (!record.waits_for_jobs()) now.down_from = std::min(now.down_from, record.time);
     if (record.fatal) {

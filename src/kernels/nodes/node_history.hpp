@@ -24,8 +24,8 @@ struct Downtime {
   Micros withdrawn = kNever;
   // A boot that would have ended it before then.
   Micros booted = kNever;
-  // The time of the scheduler's verdict that first told of a failure in service, if one did.
-  Micros first_verdict = kNever;
+  // When the scheduler reported a failure in service, if it was the first to tell of it.
+  Micros first_report = kNever;
   bool is_planned = false;
 
   bool operator==(const Downtime&) const = default;
@@ -40,9 +40,9 @@ void cancel_false_changes(std::span<NodeRecord> records);
 std::vector<Downtime> find_downtimes(std::span<const NodeRecord> records, Micros run_gap,
                                      std::span<const Restart> restarts = {});
 
-// Whether a record of the downtime is only the scheduler's word of what was known already.
-inline bool is_notice(const NodeRecord& record, const Downtime& downtime) {
-  return record.is_verdict() && record.time != downtime.first_verdict;
+// Whether a record of the downtime is the scheduler's report of what was known already.
+inline bool is_duplicate(const NodeRecord& record, const Downtime& downtime) {
+  return record.is_scheduler_failure() && record.time != downtime.first_report;
 }
 
 }  // namespace rasmine::nodes

@@ -29,7 +29,7 @@ std::vector<std::string> find_shared_names(const std::vector<std::string>& hosts
 // Tells which node a host's name means, and where the inventory puts that node.
 class NodeNames {
  public:
-  // `hosts` are the log's, as it spells them, and sorted.
+  // `hosts` are the log's, as it bursts them, and sorted.
   NodeNames(Inventory inventory, std::vector<std::string> shared_names,
             std::vector<std::string> hosts = {});
   NodeNames(const NodeNames&) = delete;

@@ -22,7 +22,7 @@ std::vector<Question> ask_for_signs_of_life(std::span<const NodeRecord> records,
   bool saves_dump = false;
   for (std::size_t i = 0; i < records.size(); ++i) {
     const NodeRecord& record = records[i];
-    if (record.fatal && (!record.is_verdict() || failed == kNever)) failed = record.time;
+    if (record.fatal && (!record.is_scheduler_failure() || failed == kNever)) failed = record.time;
     saves_dump = saves_dump || record.change == Change::kCrashKernel;
     if (record.change != Change::kBoot) continue;
     if (failed != kNever && !saves_dump && !is_quick_reboot(failed, record.time, run_gap)) {

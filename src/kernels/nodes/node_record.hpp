@@ -74,7 +74,9 @@ struct NodeRecord {
   Micros last_job_end = kLongAgo;
   Micros next_job_start = kNever;
 
-  bool is_verdict() const { return fatal && change >= Change::kDown && change <= Change::kKill; }
+  bool is_scheduler_failure() const {
+    return fatal && change >= Change::kDown && change <= Change::kKill;
+  }
   // The scheduler keeps the node out from now on, or from the end of its last job.
   bool holds() const {
     return change >= Change::kInMaintenance && change <= Change::kPoweringOff &&

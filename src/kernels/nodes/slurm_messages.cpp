@@ -11,9 +11,9 @@ namespace rasmine::nodes {
 namespace {
 
 // A pattern's first group is the reason, and its second the nodes.
-struct Wording {
-  Wording(Signal its_signal, Change its_change, const std::string& text,
-          std::string_view its_reason = {})
+struct MessagePattern {
+  MessagePattern(Signal its_signal, Change its_change, const std::string& text,
+                 std::string_view its_reason = {})
       : signal(its_signal),
         change(its_change),
         pattern("^(?:[\\w/]+: +)*" + text),
@@ -26,9 +26,9 @@ struct Wording {
   std::string_view reason;
 };
 
-const std::vector<Wording>& wordings() {
+const std::vector<MessagePattern>& message_patterns() {
   using enum Change;
-  static const std::vector<Wording> all{
+  static const std::vector<MessagePattern> all{
       {Signal::kDown, kDown, R"(Nodes? \S+ not responding, setting DOWN)", "Not responding"},
       {Signal::kDown, kDown, R"([Nn]odes? \S+ not resumed by )", "ResumeTimeout reached"},
       {Signal::kRebooted, kRebooted, R"([Nn]ode \S+ unexpectedly rebooted )",
@@ -101,19 +101,19 @@ Change change_of(Signal signal, const EventType& type) {
 }  // namespace
 
 Statement read_statement(Signal signal, const EventType& type, std::string_view message) {
-  if (type.fatal && !is_schedulers_verdict(signal)) return {Change::kFault};
+  if (type.fatal && !is_scheduler_failure(signal)) return {Change::kFault};
   // Stores of format 2 have these under the two signals that there were for them.
   if (signal == Signal::kPlanned && type.name == "nodeSetDown") signal = Signal::kSetDown;
   if (signal == Signal::kDown && type.name == "nodeRebooted") signal = Signal::kRebooted;
   Statement said{change_of(signal, type)};
-  const auto is_found = [&](const Wording& wording) {
+  const auto is_found = [&](const MessagePattern& known) {
     std::array<std::string_view, 3> groups;
-    if (wording.signal != signal || !wording.pattern.search(message, 0, groups)) return false;
-    said = {wording.change, wording.reason.empty() ? groups[1] : wording.reason, groups[2]};
+    if (known.signal != signal || !known.pattern.search(message, 0, groups)) return false;
+    said = {known.change, known.reason.empty() ? groups[1] : known.reason, groups[2]};
     return true;
   };
   const NodeRecord plain{.change = said.change};
-  if (std::ranges::none_of(wordings(), is_found) &&
+  if (std::ranges::none_of(message_patterns(), is_found) &&
       (plain.holds() || said.change == Change::kReserved)) {
     said.reason = message;
     said.is_row = plain.holds() && type.category == "scheduler" && type.name.starts_with("node");

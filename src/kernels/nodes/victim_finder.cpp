@@ -16,20 +16,20 @@ absl::string_view as_key(std::string_view text) {
   return {text.data(), text.size()};
 }
 
-void keep_earlier(const Spell& spell, const Spell*& kept) {
-  const auto order = [](const Spell& of) {
+void keep_earlier(const FaultBurst& burst, const FaultBurst*& kept) {
+  const auto order = [](const FaultBurst& of) {
     return std::tie(of.kind, of.outage_start, of.node, of.first);
   };
-  if (kept == nullptr || order(spell) < order(*kept)) kept = &spell;
+  if (kept == nullptr || order(burst) < order(*kept)) kept = &burst;
 }
 
 // A requeued job keeps its id, and another cluster has the same ids. So the kill must be on one of
 // this attempt's nodes and near its end, by either clock.
-bool says_it_killed(const Spell& spell, const EndedJob& job) {
-  if (spell.killed_job.empty() || spell.killed_job != job.id) return false;
-  if (job.is_node_fail) return std::abs(spell.first - job.end) <= kGreatestShift;
-  return spell.first >= std::max(job.start, job.end - kHour) &&
-         spell.first <= job.end + kVictimAfter;
+bool says_it_killed(const FaultBurst& burst, const EndedJob& job) {
+  if (burst.killed_job.empty() || burst.killed_job != job.id) return false;
+  if (job.is_node_fail) return std::abs(burst.first - job.end) <= kGreatestShift;
+  return burst.first >= std::max(job.start, job.end - kHour) &&
+         burst.first <= job.end + kVictimAfter;
 }
 
 // The shift of an hour or more that strikes most jobs, and of several the smallest.
@@ -46,16 +46,16 @@ int best_step(const ShiftCounts& struck) {
 }  // namespace
 
 Period VictimFinder::reach(Period ends) {
-  return {ends.first - kVictimBefore - kGreatestShift - kLongestSpell,
+  return {ends.first - kVictimBefore - kGreatestShift - kLongestBurst,
           ends.last + kVictimAfter + kGreatestShift};
 }
 
-VictimFinder::VictimFinder(std::vector<Spell> spells, const LocationHierarchy& hierarchy)
-    : spells_(std::move(spells)), hierarchy_(hierarchy) {
-  for (std::uint32_t i = 0; i < spells_.size(); ++i) {
-    const Spell& spell = spells_[i];
-    const Entry entry{{spell.first, spell.last}, i};
-    at_place_[spell.node].push_back(entry);
+VictimFinder::VictimFinder(std::vector<FaultBurst> bursts, const LocationHierarchy& hierarchy)
+    : bursts_(std::move(bursts)), hierarchy_(hierarchy) {
+  for (std::uint32_t i = 0; i < bursts_.size(); ++i) {
+    const FaultBurst& burst = bursts_[i];
+    const IndexedBurst entry{{burst.first, burst.last}, i};
+    at_place_[burst.node].push_back(entry);
   }
   for (const auto& [node, entries] : at_place_) {
     for (const std::string& place : places_above(node)) {
@@ -87,47 +87,47 @@ const VictimFinder::Entries* VictimFinder::entries_on(std::string_view host) {
     add(at_place_, node);
     add(within_place_, node);
     for (const std::string& place : places_above(node)) add(at_place_, place);
-    std::ranges::sort(entries, {}, &Entry::spell);
+    std::ranges::sort(entries, {}, &IndexedBurst::burst);
     known = on_host_.emplace(host, std::move(entries)).first;
   }
   return known->second.empty() ? nullptr : &known->second;
 }
 
-void VictimFinder::strike(const Entry& entry, Period window, Strikes& strikes) const {
+void VictimFinder::strike(const IndexedBurst& entry, Period window, Strikes& strikes) const {
   const std::int64_t least = std::max<std::int64_t>(
       -floor_divide(entry.records.last - window.first, kShiftStep), -kMostSteps);
   const std::int64_t most = std::min<std::int64_t>(
       floor_divide(window.last - entry.records.first, kShiftStep), kMostSteps);
   for (std::int64_t step = least; step <= most; ++step) {
-    const Spell& spell = spells_[entry.spell];
-    if (step == 0) keep_earlier(spell, strikes.spell);
-    if (spell.kind != DowntimeKind::kOutage) continue;
+    const FaultBurst& burst = bursts_[entry.burst];
+    if (step == 0) keep_earlier(burst, strikes.burst);
+    if (burst.kind != DowntimeKind::kOutage) continue;
     strikes.shifts.set(kMostSteps + step);
     const auto chance = std::ranges::find(kChanceSteps, step);
     if (chance != kChanceSteps.end()) {
-      keep_earlier(spell, strikes.by_chance[chance - kChanceSteps.begin()]);
+      keep_earlier(burst, strikes.by_chance[chance - kChanceSteps.begin()]);
     }
   }
 }
 
 Strikes VictimFinder::judge(const EndedJob& job) {
   Strikes strikes;
-  if (spells_.empty()) return strikes;
+  if (bursts_.empty()) return strikes;
   const Period window{std::max(job.start + 1, job.end - kVictimBefore), job.end + kVictimAfter};
   const Period starts = reach({job.end, job.end});
-  const Spell* kill = nullptr;
+  const FaultBurst* kill = nullptr;
   expand_host_list(job.node_list, [&](std::string_view host) {
     const Entries* entries = entries_on(host);
     if (entries == nullptr) return;
     auto entry = std::ranges::partition_point(
-        *entries, [&](const Entry& each) { return each.records.first < starts.first; });
+        *entries, [&](const IndexedBurst& each) { return each.records.first < starts.first; });
     for (; entry != entries->end() && entry->records.first <= starts.last; ++entry) {
-      if (job.was_stopped && spells_[entry->spell].waited_for_jobs) continue;
+      if (job.was_stopped && bursts_[entry->burst].waited_for_jobs) continue;
       strike(*entry, window, strikes);
-      if (says_it_killed(spells_[entry->spell], job)) keep_earlier(spells_[entry->spell], kill);
+      if (says_it_killed(bursts_[entry->burst], job)) keep_earlier(bursts_[entry->burst], kill);
     }
   });
-  if (strikes.spell == nullptr) strikes.spell = kill;
+  if (strikes.burst == nullptr) strikes.burst = kill;
   return strikes;
 }
 

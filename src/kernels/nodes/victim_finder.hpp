@@ -18,7 +18,7 @@ namespace rasmine::nodes {
 // after it.
 inline constexpr Micros kVictimBefore = 600 * kSecond;
 inline constexpr Micros kVictimAfter = 120 * kSecond;
-inline constexpr Micros kLongestSpell = kHour;
+inline constexpr Micros kLongestBurst = kHour;
 
 // The log is also moved by every quarter of an hour that two time zones can differ by.
 inline constexpr Micros kShiftStep = 15 * kMinute;
@@ -27,8 +27,8 @@ inline constexpr std::size_t kShifts = 2 * kMostSteps + 1;
 inline constexpr std::array<int, 4> kChanceSteps{-8, -4, 4, 8};
 
 // The start of an outage and its fatal records, each within kVictimAfter of the one before. No
-// job's window is shorter than that, so a window that overlaps a spell holds one of its records.
-struct Spell {
+// job's window is shorter than that, so a window that overlaps a burst holds one of its records.
+struct FaultBurst {
   Micros first = 0;
   Micros last = 0;
   std::string node;
@@ -56,36 +56,36 @@ struct EndedJob {
 
 struct Strikes {
   // What killed the job: an outage if there is one, and of several the one that began first.
-  const Spell* spell = nullptr;
+  const FaultBurst* burst = nullptr;
   // The outage that would have, with the log moved by each of kChanceSteps.
-  std::array<const Spell*, kChanceSteps.size()> by_chance{};
+  std::array<const FaultBurst*, kChanceSteps.size()> by_chance{};
   // Bit kMostSteps + n tells whether one would have with the log moved on by n steps.
   std::bitset<kShifts> shifts;
 };
 
 class VictimFinder {
  public:
-  // The spells that a job with this end needs start in this period.
+  // The bursts that a job with this end needs start in this period.
   static Period reach(Period ends);
 
-  // `spells` are in order of their first records.
-  VictimFinder(std::vector<Spell> spells, const LocationHierarchy& hierarchy);
+  // `bursts` are in order of their first records.
+  VictimFinder(std::vector<FaultBurst> bursts, const LocationHierarchy& hierarchy);
 
   Strikes judge(const EndedJob& job);
 
  private:
-  struct Entry {
+  struct IndexedBurst {
     Period records;
-    std::uint32_t spell = 0;
+    std::uint32_t burst = 0;
   };
-  using Entries = std::vector<Entry>;
+  using Entries = std::vector<IndexedBurst>;
 
-  // Null if no spell is on the host, within it or around it.
+  // Null if no burst is on the host, within it or around it.
   const Entries* entries_on(std::string_view host);
   std::vector<std::string> places_above(std::string_view node) const;
-  void strike(const Entry& entry, Period window, Strikes& strikes) const;
+  void strike(const IndexedBurst& entry, Period window, Strikes& strikes) const;
 
-  std::vector<Spell> spells_;
+  std::vector<FaultBurst> bursts_;
   const LocationHierarchy& hierarchy_;
   absl::flat_hash_map<std::string, Entries> at_place_;
   absl::flat_hash_map<std::string, Entries> within_place_;

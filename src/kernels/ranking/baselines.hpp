@@ -26,27 +26,27 @@ struct Merit {
   auto operator<=>(const Merit&) const = default;
 };
 
-// One node's counts, at cuts that never go backwards.
+// One node's counts, at cutoffs that never go backwards.
 class BaselineCounts {
  public:
   explicit BaselineCounts(const History& history) : history_(history) {}
 
   // That of kRisk is left at 0.
-  std::array<Merit, kRankers> at(Micros cut) {
+  std::array<Merit, kRankers> at(Micros cutoff) {
     std::array<Merit, kRankers> merits{};
-    for (const Downtime& downtime : history_.downtimes) {
-      if (downtime.start >= cut) break;
-      if (!downtime.is_own_at(cut)) continue;
+    for (const KnownDowntime& downtime : history_.downtimes) {
+      if (downtime.start >= cutoff) break;
+      if (!downtime.is_own_at(cutoff)) continue;
       merits[kMostFailures] = {merits[kMostFailures].score + 1, downtime.start};
-      if (downtime.start < cut - kRecently) continue;
+      if (downtime.start < cutoff - kRecently) continue;
       merits[kRecentFailures] = {merits[kRecentFailures].score + 1, downtime.start};
     }
     const std::vector<ErrorDay>& errors = history_.errors;
-    for (; end_ < errors.size() && errors[end_].first < cut; ++end_) {
+    for (; end_ < errors.size() && errors[end_].first < cutoff; ++end_) {
       records_ += errors[end_].records;
       latest_ = std::max(latest_, errors[end_].last);
     }
-    for (; begin_ < end_ && errors[begin_].first < cut - kRecently; ++begin_) {
+    for (; begin_ < end_ && errors[begin_].first < cutoff - kRecently; ++begin_) {
       records_ -= errors[begin_].records;
     }
     merits[kRecentErrors] = {static_cast<double>(records_), latest_};

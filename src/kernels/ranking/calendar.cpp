@@ -17,11 +17,11 @@ Calendar::Calendar(Period span, Micros now, Micros horizon)
   for (; time < now; time += stride) {
     const bool is_late_enough = 10 * (time - span.first) >= 3 * (span.last - span.first);
     if ((time - kFirstMonday) % kWeek == 0 && is_late_enough && horizon <= span.last - time) {
-      cuts_.push_back(steps());
+      cutoffs_.push_back(steps());
     }
     times_.push_back(time);
   }
-  cuts_.push_back(steps());
+  cutoffs_.push_back(steps());
   times_.push_back(now);
   for (std::uint32_t step = 0; step < steps(); ++step) {
     fadings_.push_back(faded_over(step == 0 ? 0 : times_[step] - times_[step - 1]));

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include "kernels/base/random.hpp"
+
 namespace rasmine::ranking {
 namespace {
 
@@ -17,7 +19,7 @@ constexpr int kIterations = 50;
 constexpr int kAdmissionRounds = 2;
 constexpr std::size_t kAdmittedInRound = 8;
 // In standard errors. It takes at least three failing nodes to get this far.
-constexpr float kLeastEvidence = 1.5F;
+constexpr float kLeastZScore = 1.5F;
 
 // 1 / probability_of(hazard), by its series where that is exact in a float.
 float inverse_probability(float hazard) {
@@ -27,10 +29,10 @@ float inverse_probability(float hazard) {
 
 class HazardFit {
  public:
-  HazardFit(const Machine& machine, const Experience& experience, std::uint32_t step);
+  HazardFit(const MachineSurvey& machine, const HazardSample& sample, std::uint32_t step);
 
   bool has_enough() const { return rows_.size() >= kFewestExamples; }
-  void admit(std::uint32_t channel);
+  void admit(std::uint32_t covariate);
   void maximise();
   std::vector<std::uint32_t> most_promising() const;
   HazardModel take() { return std::move(model_); }
@@ -44,58 +46,58 @@ class HazardFit {
     // Its features that are in the model end here in `cells_`.
     std::uint32_t cells_end = 0;
   };
-  struct Cell {
+  struct TermValue {
     Faded value{};
     std::uint32_t term = 0;
   };
 
-  Faded exposure(std::uint32_t channel) const;
+  Faded exposure(std::uint32_t covariate) const;
   // visit(row, its cells, its weight over its probability)
   void for_each_row(auto&& visit) const {
-    const Cell* begin = cells_.data();
+    const TermValue* begin = cells_.data();
     for (const Row& row : rows_) {
-      const std::span<const Cell> cells(begin, cells_.data() + row.cells_end);
+      const std::span<const TermValue> cells(begin, cells_.data() + row.cells_end);
       Faded hazard{};
-      for (const Cell& cell : cells) hazard += cell.value * model_[cell.term].weights;
+      for (const TermValue& cell : cells) hazard += cell.value * model_[cell.term].weights;
       visit(row, cells, row.weight * inverse_probability(total(hazard)));
       begin += cells.size();
     }
   }
 
-  const Experience& experience_;
+  const HazardSample& sample_;
   std::uint32_t first_step_ = 0;
   // From the first step on: its weight, times the share of its failing nodes that are examples.
   std::vector<float> step_weights_;
   std::vector<Row> rows_;
-  std::vector<Cell> cells_;
+  std::vector<TermValue> cells_;
   HazardModel model_;
   std::vector<Faded> exposures_;
-  std::vector<std::uint32_t> term_of_channel_;
+  std::vector<std::uint32_t> term_of_covariate_;
 };
 
-HazardFit::HazardFit(const Machine& machine, const Experience& experience, std::uint32_t step)
-    : experience_(experience), term_of_channel_(experience.totals.size(), kNoTerm) {
+HazardFit::HazardFit(const MachineSurvey& machine, const HazardSample& sample, std::uint32_t step)
+    : sample_(sample), term_of_covariate_(sample.totals.size(), kNoTerm) {
   const Calendar& calendar = machine.calendar;
-  const Micros cut = calendar.time(step);
-  first_step_ = calendar.settled_steps(cut - kOldestExample);
-  const std::uint32_t settled = calendar.settled_steps(cut);
-  auto next = std::ranges::lower_bound(experience.examples, first_step_, {}, &Example::step);
+  const Micros cutoff = calendar.time(step);
+  first_step_ = calendar.settled_steps(cutoff - kOldestExample);
+  const std::uint32_t settled = calendar.settled_steps(cutoff);
+  auto next = std::ranges::lower_bound(sample.examples, first_step_, {}, &FailureCase::step);
   for (std::uint32_t past = first_step_; past < settled; ++past) {
-    const Micros age = cut - calendar.horizon() - calendar.time(past);
+    const Micros age = cutoff - calendar.horizon() - calendar.time(past);
     const auto weight = static_cast<float>(std::exp2(-static_cast<double>(age) / kExampleHalfLife));
     float examples = 0;
-    for (; next != experience.examples.end() && next->step == past; ++next, ++examples) {
-      if (next->own_until < cut) continue;
+    for (; next != sample.examples.end() && next->step == past; ++next, ++examples) {
+      if (next->own_until < cutoff) continue;
       rows_.push_back(
-          {std::span(experience.features).subspan(next->first_feature, next->features), weight});
+          {std::span(sample.features).subspan(next->first_feature, next->features), weight});
     }
-    const auto failing = static_cast<float>(machine.census.failing(past));
+    const auto failing = static_cast<float>(machine.risk_set.failing(past));
     step_weights_.push_back(failing == 0 ? weight : weight * examples / failing);
   }
 }
 
-Faded HazardFit::exposure(std::uint32_t channel) const {
-  const std::vector<FadedSum>& totals = experience_.totals[channel];
+Faded HazardFit::exposure(std::uint32_t covariate) const {
+  const std::vector<FadedSum>& totals = sample_.totals[covariate];
   Faded sum{};
   for (std::size_t i = 0; i < step_weights_.size() && !totals.empty(); ++i) {
     sum += totals[first_step_ + i].value() * step_weights_[i];
@@ -103,10 +105,10 @@ Faded HazardFit::exposure(std::uint32_t channel) const {
   return sum;
 }
 
-void HazardFit::admit(std::uint32_t channel) {
-  term_of_channel_[channel] = static_cast<std::uint32_t>(model_.size());
-  model_.push_back({Faded{}, channel});
-  exposures_.push_back(exposure(channel));
+void HazardFit::admit(std::uint32_t covariate) {
+  term_of_covariate_[covariate] = static_cast<std::uint32_t>(model_.size());
+  model_.push_back({Faded{}, covariate});
+  exposures_.push_back(exposure(covariate));
 }
 
 // Expectation maximisation: each failure is shared among the features by what they add to its
@@ -116,7 +118,7 @@ void HazardFit::maximise() {
   float failures = 0;
   for (Row& row : rows_) {
     for (const Feature& feature : row.features) {
-      const std::uint32_t term = term_of_channel_[feature.channel];
+      const std::uint32_t term = term_of_covariate_[feature.covariate];
       if (term != kNoTerm) cells_.push_back({feature.value, term});
     }
     row.cells_end = static_cast<std::uint32_t>(cells_.size());
@@ -131,53 +133,112 @@ void HazardFit::maximise() {
     }
     if (iteration == kIterations) return;
     std::ranges::fill(shares, Faded{});
-    for_each_row([&](const Row&, std::span<const Cell> cells, float surprise) {
-      for (const Cell& cell : cells) shares[cell.term] += cell.value * surprise;
+    for_each_row([&](const Row&, std::span<const TermValue> cells, float surprise) {
+      for (const TermValue& cell : cells) shares[cell.term] += cell.value * surprise;
     });
     for (std::size_t term = 0; term < model_.size(); ++term) shares[term] *= model_[term].weights;
   }
 }
 
-// A score test: the channels that would raise the likelihood the most clearly, given the others.
+// A score test: the covariates that would raise the likelihood the most clearly, given the others.
 std::vector<std::uint32_t> HazardFit::most_promising() const {
-  std::vector<Faded> sums(term_of_channel_.size());
-  std::vector<Faded> squares(term_of_channel_.size());
-  for_each_row([&](const Row& row, std::span<const Cell>, float surprise) {
+  std::vector<Faded> sums(term_of_covariate_.size());
+  std::vector<Faded> squares(term_of_covariate_.size());
+  for_each_row([&](const Row& row, std::span<const TermValue>, float surprise) {
     for (const Feature& feature : row.features) {
       const Faded part = feature.value * surprise;
-      sums[feature.channel] += part;
-      squares[feature.channel] += part * part;
+      sums[feature.covariate] += part;
+      squares[feature.covariate] += part * part;
     }
   });
   std::vector<std::pair<float, std::uint32_t>> candidates;
-  for (std::uint32_t channel = 0; channel < sums.size(); ++channel) {
-    if (term_of_channel_[channel] != kNoTerm || total(sums[channel]) == 0) continue;
-    const Faded slope = sums[channel] - exposure(channel) - kPriorNodes;
-    float evidence = 0;
+  for (std::uint32_t covariate = 0; covariate < sums.size(); ++covariate) {
+    if (term_of_covariate_[covariate] != kNoTerm || total(sums[covariate]) == 0) continue;
+    const Faded slope = sums[covariate] - exposure(covariate) - kPriorNodes;
+    float z_score = 0;
     for (int lane = 0; lane < kLanes; ++lane) {
       if (slope[lane] > 0)
-        evidence = std::max(evidence, slope[lane] / std::sqrt(squares[channel][lane]));
+        z_score = std::max(z_score, slope[lane] / std::sqrt(squares[covariate][lane]));
     }
-    if (evidence > kLeastEvidence) candidates.emplace_back(-evidence, channel);
+    if (z_score > kLeastZScore) candidates.emplace_back(-z_score, covariate);
   }
   std::ranges::sort(candidates);
   candidates.resize(std::min(candidates.size(), kAdmittedInRound));
-  std::vector<std::uint32_t> channels;
-  for (const auto& candidate : candidates) channels.push_back(candidate.second);
-  return channels;
+  std::vector<std::uint32_t> covariates;
+  for (const auto& candidate : candidates) covariates.push_back(candidate.second);
+  return covariates;
 }
 
 }  // namespace
 
-HazardModel fit_hazard(const Machine& machine, const Experience& experience, std::uint32_t step) {
-  HazardFit fit(machine, experience, step);
+void HazardSample::add_examples(const std::vector<FailureCase>& more,
+                                const std::vector<Feature>& their_features) {
+  for (const FailureCase& example : more)
+    examples.emplace_back(example).first_feature += features.size();
+  features.insert(features.end(), their_features.begin(), their_features.end());
+}
+
+void HazardSample::sort_examples() {
+  std::ranges::sort(examples, {}, [](const FailureCase& example) {
+    return std::pair(example.step, example.node_hash);
+  });
+}
+
+std::vector<bool> HazardSample::covariates_of_examples() const {
+  std::vector<bool> seen(totals.size());
+  std::fill_n(seen.begin(), kCoreCovariates, true);
+  for (const Feature& feature : features) seen[feature.covariate] = true;
+  return seen;
+}
+
+ExampleCollector::ExampleCollector(const MachineSurvey& machine)
+    : machine_(machine), state_(machine, std::vector<bool>(machine.covariates.size(), true)) {
+  sample_.totals.resize(machine.covariates.size());
+}
+
+void ExampleCollector::add(const History& history) {
+  const Calendar& calendar = machine_.calendar;
+  chosen_.clear();
+  for_each_failing_step(calendar, history, [&](std::uint32_t step, Micros own_until) {
+    const std::uint64_t hash = stable_hash(history.node);
+    if (Random(hash, calendar.time(step)).below(machine_.risk_set.failing(step)) <
+        kMostExamplesInStep) {
+      chosen_.push_back({hash, own_until, step});
+    }
+  });
+
+  state_.begin(history);
+  auto next = chosen_.begin();
+  const std::uint32_t settled = calendar.settled_steps(calendar.now());
+  for (std::uint32_t step = calendar.step_after(history.first_seen); step < settled; ++step) {
+    state_.advance_to(step);
+    state_.for_each_feature([&](std::uint32_t covariate, Faded value) {
+      std::vector<FadedSum>& totals = sample_.totals[covariate];
+      if (totals.empty()) [[unlikely]] {
+        totals.resize(calendar.steps());
+      }
+      totals[step].add(value);
+    });
+    if (next == chosen_.end() || next->step != step) continue;
+    FailureCase& example = sample_.examples.emplace_back(*next++);
+    example.first_feature = sample_.features.size();
+    state_.for_each_feature([&](std::uint32_t covariate, Faded value) {
+      sample_.features.push_back({value, covariate});
+      ++example.features;
+    });
+  }
+}
+
+HazardModel fit_hazard(const MachineSurvey& machine, const HazardSample& sample,
+                       std::uint32_t step) {
+  HazardFit fit(machine, sample, step);
   if (!fit.has_enough()) return {};
-  for (std::uint32_t channel = 0; channel < kCoreChannels; ++channel) fit.admit(channel);
+  for (std::uint32_t covariate = 0; covariate < kCoreCovariates; ++covariate) fit.admit(covariate);
   fit.maximise();
   for (int round = 0; round < kAdmissionRounds; ++round) {
-    const std::vector<std::uint32_t> channels = fit.most_promising();
-    if (channels.empty()) break;
-    for (const std::uint32_t channel : channels) fit.admit(channel);
+    const std::vector<std::uint32_t> covariates = fit.most_promising();
+    if (covariates.empty()) break;
+    for (const std::uint32_t covariate : covariates) fit.admit(covariate);
     fit.maximise();
   }
   return fit.take();

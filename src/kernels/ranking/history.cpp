@@ -33,14 +33,14 @@ void merge_days(std::vector<ErrorDay>& errors) {
   }
 }
 
-auto first_from(const std::vector<Downtime>& downtimes, Micros start) {
-  return std::ranges::lower_bound(downtimes, start, {}, &Downtime::start);
+auto first_from(const std::vector<KnownDowntime>& downtimes, Micros start) {
+  return std::ranges::lower_bound(downtimes, start, {}, &KnownDowntime::start);
 }
 
 }  // namespace
 
-Downtime as_known_at(const nodes::Outage& outage, Micros now) {
-  Downtime downtime{outage.start};
+KnownDowntime as_known_at(const nodes::Outage& outage, Micros now) {
+  KnownDowntime downtime{outage.start};
   if (outage.known_over < now) {
     downtime.end = outage.end;
   } else if (outage.withdrawn < now) {
@@ -55,7 +55,7 @@ Downtime as_known_at(const nodes::Outage& outage, Micros now) {
 
 void History::settle() {
   merge_days(errors);
-  std::ranges::sort(downtimes, {}, [](const Downtime& downtime) {
+  std::ranges::sort(downtimes, {}, [](const KnownDowntime& downtime) {
     return std::tuple(downtime.start, downtime.own_until, downtime.end, downtime.service);
   });
   std::ranges::sort(lost_jobs, {},
@@ -75,25 +75,26 @@ Micros History::fails_until(Micros begin, Micros end) const {
   return until;
 }
 
-Outcome History::outcome(Micros cut, Micros horizon, Micros now) const {
-  Outcome outcome;
-  for (auto next = first_from(downtimes, cut);
-       next != downtimes.end() && next->start < cut + horizon; ++next) {
+HorizonOutcome History::outcome(Micros cutoff, Micros horizon, Micros now) const {
+  HorizonOutcome outcome;
+  for (auto next = first_from(downtimes, cutoff);
+       next != downtimes.end() && next->start < cutoff + horizon; ++next) {
     if (!next->is_own_at(now)) continue;
     outcome.fails = true;
     if (next->end != kNever) outcome.down_seconds += (next->end - next->start) / kSecond;
   }
   if (!outcome.fails) return outcome;
   for (const LostJob& job : lost_jobs) {
-    if (job.outage_start >= cut && job.outage_start < cut + horizon && job.own_until >= now) {
+    if (job.outage_start >= cutoff && job.outage_start < cutoff + horizon && job.own_until >= now) {
       outcome.lost_node_seconds += job.node_seconds;
     }
   }
   return outcome;
 }
 
-std::uint64_t History::own_outages(Micros cut) const {
-  return std::ranges::count_if(downtimes, [&](const Downtime& one) { return one.is_own_at(cut); });
+std::uint64_t History::own_outages(Micros cutoff) const {
+  return std::ranges::count_if(downtimes,
+                               [&](const KnownDowntime& one) { return one.is_own_at(cutoff); });
 }
 
 }  // namespace rasmine::ranking

@@ -19,22 +19,22 @@ struct ErrorDay {
 
 using nodes::Service;
 
-struct Downtime {
+struct KnownDowntime {
   Micros start = 0;
   // kNever unless it is known at the time of the list.
   Micros end = kNever;
-  // It looks like the node's own outage at cuts up to this one. That is kNever if it is one, and
+  // It looks like the node's own outage at cutoffs up to this one. That is kNever if it is one, and
   // kLongAgo if it is planned. In a mass failure it is when enough nodes had gone down to tell.
   Micros own_until = kNever;
   std::uint32_t cause = 0;
   // At the time of the list, as far as the log has said by then.
   Service service = Service::kUpOrUnknown;
 
-  bool is_own_at(Micros cut) const { return start < cut && cut <= own_until; }
+  bool is_own_at(Micros cutoff) const { return start < cutoff && cutoff <= own_until; }
 };
 
 // The start, end and service of an outage that began before `now`, as they were known then.
-Downtime as_known_at(const nodes::Outage& outage, Micros now);
+KnownDowntime as_known_at(const nodes::Outage& outage, Micros now);
 
 // A job that one of the node's outages killed.
 struct LostJob {
@@ -56,8 +56,8 @@ struct NodePlace {
   float share = 1;
 };
 
-// What came of listing a node at a cut.
-struct Outcome {
+// What came of listing a node at a cutoff.
+struct HorizonOutcome {
   bool fails = false;
   // Of its own outages that start within the horizon and have ended, and of their victims.
   std::int64_t down_seconds = 0;
@@ -70,7 +70,7 @@ struct History {
   // kLongAgo for a node of the inventory.
   Micros first_seen = kNever;
   std::vector<ErrorDay> errors;
-  std::vector<Downtime> downtimes;
+  std::vector<KnownDowntime> downtimes;
   std::vector<LostJob> lost_jobs;
   // One for each level.
   std::span<const NodePlace> places;
@@ -85,8 +85,8 @@ struct History {
 
   // The latest `own_until` of the downtimes that start in [begin, end), or kLongAgo.
   Micros fails_until(Micros begin, Micros end) const;
-  Outcome outcome(Micros cut, Micros horizon, Micros now) const;
-  std::uint64_t own_outages(Micros cut) const;
+  HorizonOutcome outcome(Micros cutoff, Micros horizon, Micros now) const;
+  std::uint64_t own_outages(Micros cutoff) const;
 };
 
 }  // namespace rasmine::ranking

@@ -2,61 +2,111 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
+#include "kernels/base/fields.hpp"
+#include "kernels/base/phrase.hpp"
+#include "kernels/base/shortlist.hpp"
+#include "kernels/ranking/baselines.hpp"
 #include "kernels/ranking/hazard_model.hpp"
-#include "kernels/ranking/shortlist.hpp"
 
 namespace rasmine::ranking {
 
-// Every ranker's list at one cut. That of kRisk is empty where there was no model.
-struct CutLists {
+struct RankedNode {
+  double score = 0;
+  Micros latest = kLongAgo;
+  std::string node;
+  // At a cutoff of the track record, as in HorizonOutcome.
+  bool fails = false;
+  std::int64_t down_seconds = 0;
+  std::int64_t lost_node_seconds = 0;
+  // At the time of the list.
+  Service service = Service::kUpOrUnknown;
+  std::vector<Phrase> reasons{};
+
+  Merit merit() const { return {score, latest}; }
+  bool operator==(const RankedNode&) const = default;
+  RASMINE_FIELDS(score, latest, node, fails, down_seconds, lost_node_seconds, service, reasons)
+};
+
+// Keeps the best `length` entries, in whatever order they come.
+class Shortlist {
+ public:
+  explicit Shortlist(std::uint64_t length) : best_(length, comes_first) {}
+
+  bool would_take(Merit merit, std::string_view node) const {
+    const RankedNode* worst = best_.to_beat();
+    return worst == nullptr || (merit.score >= worst->score && is_ahead(merit, node, *worst));
+  }
+
+  void offer(RankedNode entry) {
+    if (would_take(entry.merit(), entry.node)) best_.offer(std::move(entry));
+  }
+
+  // The best first.
+  std::vector<RankedNode> take() { return best_.take(); }
+
+ private:
+  static bool is_ahead(Merit merit, std::string_view node, const RankedNode& other) {
+    return merit == other.merit() ? node < other.node : merit > other.merit();
+  }
+  static bool comes_first(const RankedNode& one, const RankedNode& other) {
+    return is_ahead(one.merit(), one.node, other);
+  }
+
+  rasmine::Shortlist<RankedNode> best_;
+};
+
+// Every ranker's list at one cutoff. That of kRisk is empty where there was no model.
+struct CutoffLists {
   bool has_model = false;
-  std::vector<std::vector<Entry>> lists = std::vector<std::vector<Entry>>(kRankers);
+  std::vector<std::vector<RankedNode>> lists = std::vector<std::vector<RankedNode>>(kRankers);
   // Over all nodes, listed or not.
   std::uint64_t failing = 0;
   std::int64_t down_seconds = 0;
   std::int64_t lost_node_seconds = 0;
 
   // Takes in the lists that were made of other nodes.
-  void merge(CutLists other, std::uint64_t top);
+  void merge(CutoffLists other, std::uint64_t top);
 
   // The baseline that stands in for a missing model, or else kRisk.
   Ranker acting_ranker() const {
     return has_model ? kRisk : lists[kMostFailures].empty() ? kRecentErrors : kMostFailures;
   }
-  const std::vector<Entry>& list(Ranker ranker) const {
+  const std::vector<RankedNode>& list(Ranker ranker) const {
     return lists[ranker == kRisk ? acting_ranker() : ranker];
   }
 
-  bool operator==(const CutLists&) const = default;
+  bool operator==(const CutoffLists&) const = default;
   RASMINE_FIELDS(has_model, lists, failing, down_seconds, lost_node_seconds)
 };
 
-// Takes nodes in any order, and makes their lists at each of the calendar's cuts.
+// Takes nodes in any order, and makes their lists at each of the calendar's cutoffs.
 class ListMaker {
  public:
-  // A model for each cut.
-  ListMaker(const Machine& machine, std::span<const HazardModel> models, std::uint64_t top);
+  // A model for each cutoff.
+  ListMaker(const MachineSurvey& machine, std::span<const HazardModel> models, std::uint64_t top);
 
   void add(const History& history);
-  std::vector<CutLists> take();
+  std::vector<CutoffLists> take();
 
  private:
   // 0 for a node of which nothing speaks.
-  double hazard(std::size_t cut) const;
-  Entry describe(const History& history, std::size_t cut, Ranker ranker, Merit merit) const;
+  double hazard(std::size_t cutoff) const;
+  RankedNode describe(const History& history, std::size_t cutoff, Ranker ranker, Merit merit) const;
 
-  const Machine& machine_;
+  const MachineSurvey& machine_;
   std::span<const HazardModel> models_;
   NodeState state_;
-  // The weights have a row for each cut, and a column for each channel of any model. Column 0 is
-  // for all the other channels.
-  std::vector<std::uint32_t> column_of_channel_;
+  // The weights have a row for each cutoff, and a column for each covariate of any model. Column 0
+  // is for all the other covariates.
+  std::vector<std::uint32_t> column_of_covariate_;
   std::uint32_t columns_ = 1;
   std::vector<Faded> weights_;
-  std::vector<CutLists> cuts_;
-  // kRankers for each cut.
+  std::vector<CutoffLists> cutoffs_;
+  // kRankers for each cutoff.
   std::vector<Shortlist> shortlists_;
 };
 

@@ -9,8 +9,8 @@
 
 namespace rasmine::ranking {
 
-// When each mass failure could first be told from a few nodes' own outages. At a cut before that,
-// only the future says that they are part of one.
+// When each mass failure could first be told from a few nodes' own outages. At a cutoff before
+// that, only the future says that they are part of one.
 class MassOnsets {
  public:
   struct Member {
@@ -26,7 +26,7 @@ class MassOnsets {
   // The first few nodes of each, which is all that another MassOnsets needs to know.
   const std::vector<Member>& members() const { return members_; }
 
-  // For Downtime::own_until, once all outages before the time of the list have been added.
+  // For KnownDowntime::own_until, once all outages before the time of the list have been added.
   Micros own_until(std::uint64_t mass_failure) const;
 
  private:

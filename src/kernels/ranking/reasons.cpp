@@ -17,18 +17,18 @@ constexpr std::size_t kLongestQuote = 80;
 
 class Explainer {
  public:
-  Explainer(const Machine& machine, const History& history)
+  Explainer(const MachineSurvey& machine, const History& history)
       : machine_(machine), history_(history), now_(machine.calendar.now()) {}
 
   Phrase outages() const;
-  Phrase errors(std::uint32_t channel) const;
+  Phrase errors(std::uint32_t covariate) const;
   Phrase victims() const;
   Phrase neighbours(std::size_t level, Micros half_life) const;
   // "4 March", with the year unless it is the list's.
   Phrase date(Micros time) const;
 
  private:
-  const Machine& machine_;
+  const MachineSurvey& machine_;
   const History& history_;
   Micros now_;
 };
@@ -43,10 +43,10 @@ Phrase Explainer::date(Micros time) const {
 }
 
 Phrase Explainer::outages() const {
-  std::vector<const Downtime*> own;
+  std::vector<const KnownDowntime*> own;
   std::map<std::uint32_t, std::uint64_t> causes;
   std::uint64_t recent = 0;
-  for (const Downtime& downtime : history_.downtimes) {
+  for (const KnownDowntime& downtime : history_.downtimes) {
     if (!downtime.is_own_at(now_)) continue;
     own.push_back(&downtime);
     ++causes[downtime.cause];
@@ -54,14 +54,14 @@ Phrase Explainer::outages() const {
   }
   const auto usual =
       std::ranges::max_element(causes, {}, [](const auto& one) { return one.second; });
-  const std::string cause = abbreviated(machine_.channels.causes[usual->first], kLongestQuote);
+  const std::string cause = abbreviated(machine_.covariates.causes[usual->first], kLongestQuote);
   const bool has_one_cause = causes.size() == 1 && !cause.empty();
   Phrase text =
       say_count(own.size(), has_one_cause ? Phrase(cause + " outage", "outage") : "outage");
   if (causes.size() > 1 && usual->second > 1 && !cause.empty()) {
     text += say(" ({} {})", usual->second, Phrase(cause, "of one cause"));
   }
-  const Downtime& last = *own.back();
+  const KnownDowntime& last = *own.back();
   if (own.size() > 1) {
     text += " in " + say_count((now_ - own[0]->start + kDay - 1) / kDay, "day");
     if (recent > 1 && recent < own.size()) text += say(", {} in the last 28", recent);
@@ -76,16 +76,16 @@ Phrase Explainer::outages() const {
                               : say_count((length + kDay / 2) / kDay, "day"));
 }
 
-Phrase Explainer::errors(std::uint32_t channel) const {
+Phrase Explainer::errors(std::uint32_t covariate) const {
   Micros spent_until = kLongAgo;
-  for (const Downtime& downtime : history_.downtimes) {
+  for (const KnownDowntime& downtime : history_.downtimes) {
     if (downtime.is_own_at(now_)) spent_until = downtime.start;
   }
   std::map<std::uint32_t, std::uint64_t> kinds;
   Period period{kNever, kLongAgo};
   std::uint64_t records = 0;
   for (const ErrorDay& day : history_.errors) {
-    if (channel != kAllErrors && channel != machine_.channels.of_kind(day.kind)) continue;
+    if (covariate != kAllErrors && covariate != machine_.covariates.of_kind(day.kind)) continue;
     if (day.first <= spent_until || is_incidental(history_, day)) continue;
     period = {std::min(period.first, day.first), day.first};
     kinds[day.kind] += day.records;
@@ -94,7 +94,7 @@ Phrase Explainer::errors(std::uint32_t channel) const {
   const auto usual =
       std::ranges::max_element(kinds, {}, [](const auto& one) { return one.second; });
   const std::string kind =
-      '"' + abbreviated(machine_.channels.kinds[usual->first], kLongestQuote) + '"';
+      '"' + abbreviated(machine_.covariates.kinds[usual->first], kLongestQuote) + '"';
   const Phrase what = kinds.size() == 1
                           ? say("{} of {}", say_count(records, "record"), Phrase(kind, "one type"))
                           : say("{} of {} types{}", say_count(records, "non-fatal record"),
@@ -126,33 +126,33 @@ Phrase Explainer::neighbours(std::size_t level, Micros half_life) const {
     for (const PlaceChange& change : machine_.neighbourhood.changes(place.key)) {
       if (change.step >= first) outages += change.outages;
     }
-    for (const Downtime& downtime : history_.downtimes) {
+    for (const KnownDowntime& downtime : history_.downtimes) {
       outages -= downtime.is_own_at(now_) && downtime.start >= since;
     }
     if (outages <= 0 && first > 0) continue;
     const std::string where =
-        machine_.channels.levels[level] + ' ' + abbreviated(place.name, kLongestQuote);
+        machine_.covariates.levels[level] + ' ' + abbreviated(place.name, kLongestQuote);
     return say("{} on other nodes {} since {}", say_count(outages, "outage"),
                Phrase("of " + where, "near it"), date(since));
   }
 }
 
-// The channel whose sentence tells of this one.
-std::uint32_t subject_of(const Channels& channels, std::uint32_t channel) {
-  const bool is_cause = channel >= channels.of_cause(0) && channel < channels.of_kind(0);
-  return is_cause || channel < kVictims ? kOwnOutages : channel;
+// The covariate whose sentence tells of this one.
+std::uint32_t subject_of(const Covariates& covariates, std::uint32_t covariate) {
+  const bool is_cause = covariate >= covariates.of_cause(0) && covariate < covariates.of_kind(0);
+  return is_cause || covariate < kVictims ? kOwnOutages : covariate;
 }
 
 }  // namespace
 
-std::vector<Phrase> reasons_for_risk(const Machine& machine, const History& history,
+std::vector<Phrase> reasons_for_risk(const MachineSurvey& machine, const History& history,
                                      const NodeState& state, const HazardModel& model) {
-  const Channels& channels = machine.channels;
+  const Covariates& covariates = machine.covariates;
   std::map<std::uint32_t, Faded> hazards;
-  state.for_each_feature([&](std::uint32_t channel, Faded value) {
-    const auto term = std::ranges::find(model, channel, &Term::channel);
-    if (channel != kBaseRate && term != model.end()) {
-      hazards[subject_of(channels, channel)] += value * term->weights;
+  state.for_each_feature([&](std::uint32_t covariate, Faded value) {
+    const auto term = std::ranges::find(model, covariate, &Term::covariate);
+    if (covariate != kBaseRate && term != model.end()) {
+      hazards[subject_of(covariates, covariate)] += value * term->weights;
     }
   });
   std::vector<std::pair<float, std::uint32_t>> subjects;
@@ -170,7 +170,7 @@ std::vector<Phrase> reasons_for_risk(const Machine& machine, const History& hist
       reason = explain.outages();
     } else if (subject == kVictims) {
       reason = explain.victims();
-    } else if (subject == kAllErrors || subject >= channels.of_kind(0)) {
+    } else if (subject == kAllErrors || subject >= covariates.of_kind(0)) {
       reason = explain.errors(subject);
     } else {
       const Faded hazard = hazards[subject];
@@ -178,14 +178,14 @@ std::vector<Phrase> reasons_for_risk(const Machine& machine, const History& hist
       for (int lane = 1; lane < kLanes; ++lane) {
         if (hazard[lane] > hazard[weightiest]) weightiest = lane;
       }
-      reason = explain.neighbours(subject - channels.of_level(0), kHalfLives[weightiest]);
+      reason = explain.neighbours(subject - covariates.of_level(0), kHalfLives[weightiest]);
     }
     if (std::ranges::find(reasons, reason) == reasons.end()) reasons.push_back(std::move(reason));
   }
   return reasons;
 }
 
-Phrase reason_for_count(const Machine& machine, const History& history, Ranker baseline,
+Phrase reason_for_count(const MachineSurvey& machine, const History& history, Ranker baseline,
                         Merit merit) {
   const Explainer explain(machine, history);
   if (baseline != kRecentErrors) return explain.outages();

@@ -10,10 +10,10 @@
 namespace rasmine::ranking {
 
 // One to four, the weightiest first. `state` is at the last step, and gives the node some risk.
-std::vector<Phrase> reasons_for_risk(const Machine& machine, const History& history,
+std::vector<Phrase> reasons_for_risk(const MachineSurvey& machine, const History& history,
                                      const NodeState& state, const HazardModel& model);
 
-Phrase reason_for_count(const Machine& machine, const History& history, Ranker baseline,
+Phrase reason_for_count(const MachineSurvey& machine, const History& history, Ranker baseline,
                         Merit merit);
 
 }  // namespace rasmine::ranking

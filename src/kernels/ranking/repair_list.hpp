@@ -3,14 +3,19 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "kernels/base/fields.hpp"
+#include "kernels/base/phrase.hpp"
 #include "kernels/ranking/baselines.hpp"
 
 // The result of `nodes`.
 namespace rasmine::ranking {
+
+struct CutoffLists;
+struct MachineSurvey;
 
 struct ListedNode {
   std::string node;
@@ -32,7 +37,7 @@ struct RiskLead {
   RASMINE_FIELDS(caught, caught_interval, precision, precision_interval)
 };
 
-// Pooled over the cuts.
+// Pooled over the cutoffs.
 struct RankerScore {
   std::uint64_t listed = 0;
   std::uint64_t hits = 0;
@@ -47,7 +52,7 @@ struct RankerScore {
 };
 
 // The nodes that the model listed with a probability in [from, to).
-struct CalibrationBin {
+struct ProbabilityBin {
   double from = 0;
   double to = 0;
   std::uint64_t listed = 0;
@@ -64,7 +69,7 @@ struct TrackRecord {
   // Of all failing nodes' own outages.
   double down_hours = 0;
   IfPresent<double> node_hours_lost;
-  std::vector<CalibrationBin> calibration;
+  std::vector<ProbabilityBin> calibration;
   std::string verdict;
   RASMINE_FIELDS(cuts, fallback_cuts, rankers, down_hours, node_hours_lost, calibration, verdict)
 };
@@ -100,5 +105,22 @@ struct CurrentList {
 };
 
 using RepairList = Labelled<CurrentList, TrackRecord>;
+
+// An upper bound on the chance that any of `nodes` would have `count` of the `outages`, if these
+// fell on all alike. `count` is above the mean.
+double chance_of_as_many(std::uint64_t count, std::uint64_t outages, std::uint64_t nodes);
+
+// The fewest own outages whose chance is below 5%. It may be more than there are.
+std::uint64_t fewest_chronic_outages(std::uint64_t outages, std::uint64_t nodes);
+
+// `lists` are those of the last step. `chronic` lacks its chances, and is in any order.
+CurrentList describe_list(const MachineSurvey& machine, const CutoffLists& lists, std::uint64_t top,
+                          std::vector<ChronicNode> chronic);
+
+// `cutoffs` are the whole machine's, without the last step.
+TrackRecord score_lists(std::span<const CutoffLists> cutoffs, bool has_jobs);
+
+// Whether `risk` did better than the baselines. It needs only the record's figures.
+Phrase verdict_on(const TrackRecord& record);
 
 }  // namespace rasmine::ranking

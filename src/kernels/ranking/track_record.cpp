@@ -1,9 +1,9 @@
-#include "kernels/ranking/track_record.hpp"
-
 #include <algorithm>
 
 #include "kernels/base/comparison.hpp"
 #include "kernels/predict/scoring/scores.hpp"
+#include "kernels/ranking/list_maker.hpp"
+#include "kernels/ranking/repair_list.hpp"
 
 namespace rasmine::ranking {
 namespace {
@@ -17,23 +17,24 @@ double hours_of(std::int64_t seconds) {
 }
 
 // A listed node is scored as a warning is.
-std::vector<predict::Score> scores_by_cut(std::span<const CutLists> cuts, Ranker ranker) {
+std::vector<predict::Score> scores_by_cutoff(std::span<const CutoffLists> cutoffs, Ranker ranker) {
   std::vector<predict::Score> scores;
-  for (const CutLists& cut : cuts) {
-    const std::vector<Entry>& list = cut.list(ranker);
-    const auto hits = static_cast<std::uint64_t>(std::ranges::count(list, true, &Entry::fails));
-    scores.push_back({list.size(), hits, cut.failing});
+  for (const CutoffLists& cutoff : cutoffs) {
+    const std::vector<RankedNode>& list = cutoff.list(ranker);
+    const auto hits =
+        static_cast<std::uint64_t>(std::ranges::count(list, true, &RankedNode::fails));
+    scores.push_back({list.size(), hits, cutoff.failing});
   }
   return scores;
 }
 
-RankerScore pooled_score(std::span<const CutLists> cuts, Ranker ranker, bool has_jobs) {
+RankerScore pooled_score(std::span<const CutoffLists> cutoffs, Ranker ranker, bool has_jobs) {
   predict::Score all;
-  for (const predict::Score& score : scores_by_cut(cuts, ranker)) all += score;
+  for (const predict::Score& score : scores_by_cutoff(cutoffs, ranker)) all += score;
   std::int64_t down_seconds = 0;
   std::int64_t lost_node_seconds = 0;
-  for (const CutLists& cut : cuts) {
-    for (const Entry& entry : cut.list(ranker)) {
+  for (const CutoffLists& cutoff : cutoffs) {
+    for (const RankedNode& entry : cutoff.list(ranker)) {
       down_seconds += entry.down_seconds;
       lost_node_seconds += entry.lost_node_seconds;
     }
@@ -44,22 +45,22 @@ RankerScore pooled_score(std::span<const CutLists> cuts, Ranker ranker, bool has
   return score;
 }
 
-std::vector<CalibrationBin> check_calibration(std::span<const CutLists> cuts) {
-  std::vector<CalibrationBin> bins;
+std::vector<ProbabilityBin> check_calibration(std::span<const CutoffLists> cutoffs) {
+  std::vector<ProbabilityBin> bins;
   for (std::size_t i = 1; i < kCalibrationEdges.size(); ++i) {
     bins.push_back({kCalibrationEdges[i - 1], kCalibrationEdges[i]});
   }
-  for (const CutLists& cut : cuts) {
-    for (const Entry& entry : cut.lists[kRisk]) {
+  for (const CutoffLists& cutoff : cutoffs) {
+    for (const RankedNode& entry : cutoff.lists[kRisk]) {
       const double probability = probability_of(entry.score);
-      CalibrationBin& bin =
-          *std::prev(std::ranges::upper_bound(bins, probability, {}, &CalibrationBin::from));
+      ProbabilityBin& bin =
+          *std::prev(std::ranges::upper_bound(bins, probability, {}, &ProbabilityBin::from));
       ++bin.listed;
       bin.expected += probability;
       bin.hits += entry.fails;
     }
   }
-  std::erase_if(bins, [](const CalibrationBin& bin) { return bin.listed == 0; });
+  std::erase_if(bins, [](const ProbabilityBin& bin) { return bin.listed == 0; });
   return bins;
 }
 
@@ -89,30 +90,31 @@ Phrase verdict_on(const TrackRecord& record) {
              Phrase::own(name), say_count(risk.hits, "hit"), score.hits);
 }
 
-TrackRecord score_lists(std::span<const CutLists> cuts, bool has_jobs) {
+TrackRecord score_lists(std::span<const CutoffLists> cutoffs, bool has_jobs) {
   TrackRecord record;
-  record.cuts = cuts.size();
+  record.cuts = cutoffs.size();
   std::int64_t down_seconds = 0;
   std::int64_t lost_node_seconds = 0;
-  for (const CutLists& cut : cuts) {
-    record.fallback_cuts += !cut.has_model;
-    down_seconds += cut.down_seconds;
-    lost_node_seconds += cut.lost_node_seconds;
+  for (const CutoffLists& cutoff : cutoffs) {
+    record.fallback_cuts += !cutoff.has_model;
+    down_seconds += cutoff.down_seconds;
+    lost_node_seconds += cutoff.lost_node_seconds;
   }
   record.down_hours = hours_of(down_seconds);
   if (has_jobs) record.node_hours_lost = hours_of(lost_node_seconds);
 
-  const RankerScore risk = record.rankers.add(name_of(kRisk), pooled_score(cuts, kRisk, has_jobs));
+  const RankerScore risk =
+      record.rankers.add(name_of(kRisk), pooled_score(cutoffs, kRisk, has_jobs));
   for (const Ranker baseline : kBaselines) {
     RankerScore& score =
-        record.rankers.add(name_of(baseline), pooled_score(cuts, baseline, has_jobs));
-    if (cuts.size() < kFewestBlocksToCompare) continue;
-    const predict::ScoreIntervals lead =
-        predict::bootstrap_difference(scores_by_cut(cuts, kRisk), scores_by_cut(cuts, baseline));
+        record.rankers.add(name_of(baseline), pooled_score(cutoffs, baseline, has_jobs));
+    if (cutoffs.size() < kFewestBlocksToCompare) continue;
+    const predict::ScoreIntervals lead = predict::bootstrap_difference(
+        scores_by_cutoff(cutoffs, kRisk), scores_by_cutoff(cutoffs, baseline));
     score.risk_lead = RiskLead{risk.caught - score.caught, lead.recall,
                                risk.precision - score.precision, lead.precision};
   }
-  record.calibration = check_calibration(cuts);
+  record.calibration = check_calibration(cutoffs);
   record.verdict = verdict_on(record).text();
   return record;
 }

@@ -65,8 +65,8 @@ constexpr std::array<std::string_view, 16> names_of(Signal /*any*/) {
           "maintenance", "crash_kernel", "previous_boot", "observed"};
 }
 
-// The scheduler's word of a failure, which may only notice one that is known already.
-constexpr bool is_schedulers_verdict(Signal signal) {
+// The scheduler reports a failure, which may be a duplicate of one that is known already.
+constexpr bool is_scheduler_failure(Signal signal) {
   return signal == Signal::kDown || signal == Signal::kRebooted || signal == Signal::kKill;
 }
 

@@ -45,7 +45,7 @@ struct Piece {
   // back if the line turns out to have been half written.
   bool provisional : 1 = false;
   // Set by io::Timeline: a scheduler's DOWN for a node that was out of service already.
-  bool is_notice : 1 = false;
+  bool is_duplicate : 1 = false;
   std::uint32_t type = 0;
   std::uint32_t location = 0;
   std::uint32_t job = 0;

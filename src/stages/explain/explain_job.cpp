@@ -164,12 +164,12 @@ void describe_surroundings(const Attempt& attempt, const Evidence& evidence, Exp
 // Without --duplicates, sacct shows only a requeued job's last attempt, submitted as the one before
 // was killed.
 void describe_missing_attempt(const jobs::Job& job, const Evidence& evidence, Explanation& out) {
-  const io::RowTable<nodes::Spell>& spells = evidence.outages.spells;
-  std::optional<nodes::Spell> kill;
+  const io::RowTable<nodes::FaultBurst>& bursts = evidence.outages.bursts;
+  std::optional<nodes::FaultBurst> kill;
   const Micros before = std::min(job.start, job.submit + kAround);
-  spells.scan(spells.rows_before(job.submit - kAround), spells.rows_before(before),
-              [&](const nodes::Spell& spell) {
-                if (spell.killed_job == job.id) kill = spell;
+  bursts.scan(bursts.rows_before(job.submit - kAround), bursts.rows_before(before),
+              [&](const nodes::FaultBurst& burst) {
+                if (burst.killed_job == job.id) kill = burst;
               });
   if (!kill) return;
   out.details.push_back(fmt::format(

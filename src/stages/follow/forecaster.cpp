@@ -77,7 +77,7 @@ bool Forecaster::turn_back(Micros time) {
   held_.drop_after(time + kGreatestSkew);
   if (released_ <= time + kGreatestSkew) return false;
   released_ = kLongAgo;
-  notices_ = {};
+  duplicates_ = {};
   compressor_ = OnlineCompressor(model().thresholds);
   predictor_ = std::make_unique<predict::Predictor>(model(), excluded_, sink_);
   index_types();
@@ -90,23 +90,23 @@ void Forecaster::feed(const Record& record, std::string_view type, Signal signal
   piece.first = record.time;
   piece.role = compressor_.add(record, type);
   const bool fatal = is_fatal_key(type);
-  if ((fatal || signal != Signal::kNone) && is_notice(record, fatal, signal)) return;
+  if ((fatal || signal != Signal::kNone) && is_duplicate(record, fatal, signal)) return;
   if (!piece.starts_run() && !fatal) return;
   piece.type = id_of(type);
   predictor_->feed(piece, record.location);
 }
 
-bool Forecaster::is_notice(const Record& record, bool fatal, Signal signal) {
+bool Forecaster::is_duplicate(const Record& record, bool fatal, Signal signal) {
   if (signal == Signal::kState) {
     if (auto line = reasons_.read_maintenance(record.time, record.message))
       maintenance_.add(*std::move(line));
   }
   const std::string_view node = model().hierarchy.node_of(record.location);
-  if (is_schedulers_verdict(signal) && !node.empty() &&
+  if (is_scheduler_failure(signal) && !node.empty() &&
       maintenance_.holds(node, record.time, model().hierarchy)) {
-    notices_.is_notice(node, record.time, false, Signal::kSetDown);
+    duplicates_.is_duplicate(node, record.time, false, Signal::kSetDown);
   }
-  return notices_.is_notice(node, record.time, fatal, signal);
+  return duplicates_.is_duplicate(node, record.time, fatal, signal);
 }
 
 std::uint32_t Forecaster::id_of(std::string_view type) {
@@ -123,7 +123,7 @@ ForecastState Forecaster::state() const {
           compressor_.state(),
           held_,
           released_,
-          notices_,
+          duplicates_,
           maintenance_};
 }
 
@@ -135,7 +135,7 @@ void Forecaster::restore(ForecastState state) {
   compressor_ = OnlineCompressor(model().thresholds, state.chains);
   held_ = std::move(state.held);
   released_ = state.released;
-  notices_ = std::move(state.notices);
+  duplicates_ = std::move(state.duplicates);
   maintenance_ = std::move(state.maintenance);
   index_types();
 }

@@ -12,7 +12,7 @@
 namespace rasmine::stages {
 
 // Puts classified records in order, compresses them as ingest would, and feeds the predictor
-// with all but a scheduler's notices.
+// with all but a scheduler's duplicates.
 class Forecaster {
  public:
   Forecaster(predict::Model model, predict::Periods excluded, predict::Predictor::Sink sink);
@@ -47,7 +47,7 @@ class Forecaster {
 
  private:
   void feed(const Record& record, std::string_view type, Signal signal);
-  bool is_notice(const Record& record, bool fatal, Signal signal);
+  bool is_duplicate(const Record& record, bool fatal, Signal signal);
   std::uint32_t id_of(std::string_view type);
   void index_types();
 
@@ -55,7 +55,7 @@ class Forecaster {
   predict::Predictor::Sink sink_;
   std::unique_ptr<predict::Predictor> predictor_;
   OnlineCompressor compressor_;
-  nodes::NoticeFilter notices_;
+  nodes::DuplicateFilter duplicates_;
   ReasonRules reasons_{io::ReadOptions()};
   nodes::LiveReservations maintenance_;
   ReorderBuffer held_;

@@ -63,7 +63,7 @@ struct SavedState {
           .position.first_bytes& sources[i]
           .position.modified;
     }
-    archive& forecast.notices& state.beginnings;
+    archive& forecast.duplicates& state.beginnings;
     if (layout > 2) archive& forecast.maintenance;
   }
 };

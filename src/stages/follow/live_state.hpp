@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "io/live/followed_file.hpp"
-#include "kernels/nodes/notice_filter.hpp"
+#include "kernels/nodes/duplicate_filter.hpp"
 #include "kernels/nodes/reservations.hpp"
 #include "kernels/records/reorder_buffer.hpp"
 #include "kernels/records/stream_clock.hpp"
@@ -55,7 +55,7 @@ struct ForecastState {
   OnlineCompressor::State chains;
   ReorderBuffer held;
   Micros released = kLongAgo;
-  nodes::NoticeFilter notices;
+  nodes::DuplicateFilter duplicates;
   nodes::LiveReservations maintenance;
 };
 

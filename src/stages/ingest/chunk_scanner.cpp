@@ -81,7 +81,7 @@ void ChunkScanner::scan(std::uint64_t source, const io::FileFormat& format, cons
   const io::ChunkCounts counts = parser_->parse(chunk, {on_records, on_rejected});
   for (const StateRecord& state : std::span(collector_.states()).subspan(states_before)) {
     ++range.states.count;
-    range.verdicts += is_schedulers_verdict(state.signal) ? 1 : 0;
+    range.scheduler_failures += is_scheduler_failure(state.signal) ? 1 : 0;
   }
   range.end = chunk.offset + chunk.text.size();
   range.physical_lines += counts.physical_lines;

@@ -56,7 +56,7 @@ void add_ranges(io::Manifest& manifest, const std::vector<io::ReadRange>& ranges
     joined.physical_lines += range.physical_lines;
     joined.counts += range.counts;
     joined.states.count += range.states.count;
-    joined.verdicts += range.verdicts;
+    joined.scheduler_failures += range.scheduler_failures;
   }
 }
 

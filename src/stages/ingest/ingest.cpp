@@ -28,7 +28,7 @@
 #include "stages/ingest/summarise.hpp"
 #include "stages/inspect/outliers.hpp"
 #include "stages/jobs/ingest_jobs.hpp"
-#include "stages/nodes/notices.hpp"
+#include "stages/nodes/node_tracer.hpp"
 #include "stages/nodes/seen_names.hpp"
 
 namespace rasmine::stages {
@@ -254,7 +254,7 @@ bool ingest_in_zone(Context& context, const IngestOptions& options, const GivenF
     timer.emplace(context, "notices");
     find_host_names(context, paths, manifest);
     try {
-      find_notices(context, paths, manifest);
+      find_duplicates(context, paths, manifest);
     } catch (const InputError&) {
       if (comm.is_root()) abandon(paths, start, is_new);
       throw;

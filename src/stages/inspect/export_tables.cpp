@@ -14,12 +14,12 @@ std::int64_t as_signed(std::uint64_t count) {
   return static_cast<std::int64_t>(count);
 }
 
-bool is_notice(const io::Manifest& manifest, Micros time, std::string_view location,
-               const EventType& type) {
-  if (manifest.notices.empty()) return false;
+bool is_duplicate(const io::Manifest& manifest, Micros time, std::string_view location,
+                  const EventType& type) {
+  if (manifest.duplicates.empty()) return false;
   const std::uint32_t index = std::ranges::find(manifest.types, type) - manifest.types.begin();
-  return std::ranges::binary_search(manifest.notices,
-                                    io::Notice{time, io::notice_tag(stable_hash(location), index)});
+  return std::ranges::binary_search(
+      manifest.duplicates, io::DuplicateRecord{time, io::record_tag(stable_hash(location), index)});
 }
 
 }  // namespace
@@ -48,7 +48,7 @@ void export_incidents(const fs::path& store, io::CsvWriter& csv) {
       if (incident == incidents.end()) break;
       if (piece.first != incident->first || !is_fatal_key(block.types[piece.type])) continue;
       const EventType type = type_from_key(block.types[piece.type]);
-      if (is_notice(manifest, piece.first, block.locations[piece.location], type)) continue;
+      if (is_duplicate(manifest, piece.first, block.locations[piece.location], type)) continue;
       csv.text(format_time(incident->first)).text(format_time(incident->last));
       csv.integer(as_signed(incident->records)).text(block.locations[piece.location]);
       csv.text(type.name).text(type.category).text(block.messages[piece.message]).end_row();

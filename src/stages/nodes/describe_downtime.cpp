@@ -91,9 +91,9 @@ nodes::Outage describe(const io::Timeline& timeline, const nodes::Observation& o
   return outage;
 }
 
-std::vector<nodes::Spell> spells_of(const NodeTrace& trace, const nodes::Downtime& downtime,
-                                    const nodes::Outage& outage) {
-  std::vector<nodes::Spell> spells;
+std::vector<nodes::FaultBurst> bursts_of(const NodeTrace& trace, const nodes::Downtime& downtime,
+                                         const nodes::Outage& outage) {
+  std::vector<nodes::FaultBurst> bursts;
   for (std::size_t i = downtime.begin; i < downtime.end; ++i) {
     const NodeEntry& entry = *trace.entries[i];
     const bool is_start = i == downtime.cause && !downtime.is_planned &&
@@ -101,17 +101,17 @@ std::vector<nodes::Spell> spells_of(const NodeTrace& trace, const nodes::Downtim
                           !nodes::is_caused_by_job(outage.reason);
     if (!entry.fatal && !is_start && entry.change != Change::kSetDown) continue;
     const Micros last = entry.time + (entry.fatal ? entry.span : 0);
-    if (!spells.empty() && entry.killed_job.empty() && spells.back().killed_job.empty() &&
-        entry.time <= spells.back().last + nodes::kVictimAfter &&
-        last <= spells.back().first + nodes::kLongestSpell) {
-      spells.back().last = std::max(spells.back().last, last);
-      spells.back().waited_for_jobs = false;
+    if (!bursts.empty() && entry.killed_job.empty() && bursts.back().killed_job.empty() &&
+        entry.time <= bursts.back().last + nodes::kVictimAfter &&
+        last <= bursts.back().first + nodes::kLongestBurst) {
+      bursts.back().last = std::max(bursts.back().last, last);
+      bursts.back().waited_for_jobs = false;
     } else {
-      spells.push_back({entry.time, last, outage.node, outage.start, outage.category, outage.kind,
+      bursts.push_back({entry.time, last, outage.node, outage.start, outage.category, outage.kind,
                         entry.killed_job, is_only_a_row(trace, i)});
     }
   }
-  return spells;
+  return bursts;
 }
 
 bool lacks_reason(const NodeTrace& trace, const nodes::Downtime& downtime) {

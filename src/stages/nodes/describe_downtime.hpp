@@ -11,8 +11,8 @@ nodes::Outage describe(const io::Timeline& timeline, const nodes::Observation& o
                        ReasonRules& rules, const NodeTrace& trace, const nodes::Downtime& downtime);
 
 // The moments at which it may have ended jobs.
-std::vector<nodes::Spell> spells_of(const NodeTrace& trace, const nodes::Downtime& downtime,
-                                    const nodes::Outage& outage);
+std::vector<nodes::FaultBurst> bursts_of(const NodeTrace& trace, const nodes::Downtime& downtime,
+                                         const nodes::Outage& outage);
 
 // Whether its reason is one of several within minutes, of which an older store kept only the first.
 bool lacks_reason(const NodeTrace& trace, const nodes::Downtime& downtime);

@@ -6,7 +6,7 @@ namespace rasmine::stages {
 namespace {
 
 // With its entries in the finder's indexes.
-constexpr std::uint64_t kBytesPerSpell = 400;
+constexpr std::uint64_t kBytesPerBurst = 400;
 
 enum HeldText : std::uint8_t { kIdText, kNodeListText, kStateText, kUserText, kAccountText };
 
@@ -14,7 +14,7 @@ enum HeldText : std::uint8_t { kIdText, kNodeListText, kStateText, kUserText, kA
 
 JobJoiner::JobJoiner(const io::Timeline& timeline, const OutageTables& outages,
                      std::uint64_t memory_bytes)
-    : spells_(outages.spells),
+    : bursts_(outages.bursts),
       hierarchy_(timeline.hierarchy()),
       observed_(outages.observation),
       budget_(memory_bytes / 4) {}
@@ -48,9 +48,9 @@ void JobJoiner::judge_held() {
 void JobJoiner::judge(std::span<HeldJob> jobs) {
   const auto [earliest, latest] = std::ranges::minmax(jobs, {}, &HeldJob::end);
   const Period reach = nodes::VictimFinder::reach({earliest.end, latest.end});
-  const std::uint64_t begin = spells_.rows_before(reach.first);
-  const std::uint64_t count = spells_.rows_before(reach.last + 1) - begin;
-  if (count * kBytesPerSpell > budget_ && latest.end - earliest.end > kDay) {
+  const std::uint64_t begin = bursts_.rows_before(reach.first);
+  const std::uint64_t count = bursts_.rows_before(reach.last + 1) - begin;
+  if (count * kBytesPerBurst > budget_ && latest.end - earliest.end > kDay) {
     const Micros middle = earliest.end + (latest.end - earliest.end) / 2;
     const auto later = std::partition(jobs.begin(), jobs.end(),
                                       [&](const HeldJob& job) { return job.end <= middle; });
@@ -58,7 +58,7 @@ void JobJoiner::judge(std::span<HeldJob> jobs) {
     judge({later, jobs.end()});
     return;
   }
-  nodes::VictimFinder finder(spells_.read(begin, count), hierarchy_);
+  nodes::VictimFinder finder(bursts_.read(begin, count), hierarchy_);
   for (const HeldJob& job : jobs) judge(job, finder);
 }
 
@@ -70,16 +70,16 @@ void JobJoiner::judge(const HeldJob& job, nodes::VictimFinder& finder) {
       finder.judge({texts_[job.text + kIdText], texts_[job.text + kNodeListText], job.start,
                     job.end, is_node_fail, was_stopped});
   const bool is_in_log = observed_.holds(job.end);
-  if (strikes.spell != nullptr) {
-    const bool is_failure = strikes.spell->kind == nodes::DowntimeKind::kOutage;
-    (is_failure ? joined_.victims : joined_.stopped).push_back(as_victim(job, strikes.spell));
+  if (strikes.burst != nullptr) {
+    const bool is_failure = strikes.burst->kind == nodes::DowntimeKind::kOutage;
+    (is_failure ? joined_.victims : joined_.stopped).push_back(as_victim(job, strikes.burst));
   } else if (is_node_fail && is_in_log) {
     joined_.unexplained.push_back(as_victim(job, nullptr));
   }
   counts_.node_fails += is_node_fail && is_in_log ? 1 : 0;
   if (strikes.shifts.none()) return;
-  for (const nodes::Spell* spell : strikes.by_chance) {
-    if (spell != nullptr) joined_.by_chance.push_back(as_victim(job, spell));
+  for (const nodes::FaultBurst* burst : strikes.by_chance) {
+    if (burst != nullptr) joined_.by_chance.push_back(as_victim(job, burst));
   }
   for (std::size_t shift = 0; shift < nodes::kShifts; ++shift) {
     counts_.struck[shift] += strikes.shifts[shift] ? 1 : 0;
@@ -87,7 +87,7 @@ void JobJoiner::judge(const HeldJob& job, nodes::VictimFinder& finder) {
   }
 }
 
-nodes::Victim JobJoiner::as_victim(const HeldJob& job, const nodes::Spell* spell) const {
+nodes::Victim JobJoiner::as_victim(const HeldJob& job, const nodes::FaultBurst* burst) const {
   const auto text = [&](HeldText which) { return std::string(texts_[job.text + which]); };
   const auto hours_on = [&](std::int64_t count) {
     return static_cast<double>(count) * in_seconds(std::max<Micros>(job.end - job.start, 0)) / 3600;
@@ -101,10 +101,10 @@ nodes::Victim JobJoiner::as_victim(const HeldJob& job, const nodes::Spell* spell
           .nodes = job.nodes,
           .node_hours = hours_on(std::max<std::int64_t>(job.nodes, 1)),
           .gpu_hours = hours_on(std::max<std::int64_t>(job.gpus, 0)),
-          .node = spell ? spell->node : text(kNodeListText),
-          .outage_start = spell ? spell->outage_start : job.end,
-          .category = spell ? spell->category : "",
-          .struck = spell ? spell->first : job.end};
+          .node = burst ? burst->node : text(kNodeListText),
+          .outage_start = burst ? burst->outage_start : job.end,
+          .category = burst ? burst->category : "",
+          .struck = burst ? burst->first : job.end};
 }
 
 JoinedJobs JobJoiner::take() {

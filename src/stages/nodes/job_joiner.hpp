@@ -23,12 +23,12 @@ struct JoinCounts {
   std::uint64_t node_fails = 0;
   nodes::ShiftCounts struck{};
   nodes::ShiftCounts struck_fails{};
-  nodes::Exposure exposure;
+  nodes::JobExposure exposure;
   absl::flat_hash_map<std::int64_t, AccountedHour> hours;
 };
 
 // Judges one rank's jobs. It holds those that did not complete until they fill a quarter of the
-// memory, and then reads just the spells around their ends.
+// memory, and then reads just the bursts around their ends.
 class JobJoiner {
  public:
   JobJoiner(const io::Timeline& timeline, const OutageTables& outages, std::uint64_t memory_bytes);
@@ -52,9 +52,9 @@ class JobJoiner {
   void judge_held();
   void judge(std::span<HeldJob> jobs);
   void judge(const HeldJob& job, nodes::VictimFinder& finder);
-  nodes::Victim as_victim(const HeldJob& job, const nodes::Spell* spell) const;
+  nodes::Victim as_victim(const HeldJob& job, const nodes::FaultBurst* burst) const;
 
-  const io::RowTable<nodes::Spell>& spells_;
+  const io::RowTable<nodes::FaultBurst>& bursts_;
   LocationHierarchy hierarchy_;
   const nodes::Observation& observed_;
   std::uint64_t budget_;

@@ -21,7 +21,7 @@ struct NodeEntry {
   std::uint64_t node_hash = 0;
   Micros time = 0;
   Micros end = kNever;
-  // As io::notice_tag gives it.
+  // As io::record_tag gives it.
   std::uint64_t tag = 0;
   std::uint32_t type = 0;
   std::uint32_t span = 0;
@@ -64,5 +64,12 @@ struct MachineNews {
 // Collective. Gives `take` this rank's share of the entries. Only `in_full` do they have messages.
 MachineNews collect_entries(Context& context, const io::Timeline& timeline, ReasonRules& rules,
                             bool in_full, const std::function<void(NodeEntry&&)>& take);
+
+// Collective. Gives `take` this rank's share of the entries that the scheduler's records and the
+// others with a signal or an end come to. What an older store did not keep whole is read from its
+// runs.
+MachineNews collect_state_entries(Context& context, const io::Timeline& timeline,
+                                  ReasonRules& rules, bool in_full,
+                                  const std::function<void(NodeEntry&&)>& take);
 
 }  // namespace rasmine::stages

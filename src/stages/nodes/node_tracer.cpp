@@ -1,7 +1,14 @@
 #include "stages/nodes/node_tracer.hpp"
 
+#include <fmt/core.h>
+
+#include "io/store/manifest_file.hpp"
+#include "io/text/shown_zone.hpp"
+#include "kernels/base/error.hpp"
 #include "kernels/nodes/node_questions.hpp"
+#include "kernels/runs/periods.hpp"
 #include "mpi/dataflow.hpp"
+#include "stages/jobs/job_clock.hpp"
 #include "stages/nodes/job_times.hpp"
 #include "stages/nodes/signs_of_life.hpp"
 
@@ -96,6 +103,37 @@ std::vector<Inquiry> inquire(Context& context, const io::Timeline& timeline, Rea
   return all;
 }
 
+// The zone in which the scheduler's stamps would match most often.
+io::TimeZone zone_that_fits(std::span<const nodes::MatchedHour> hours, nodes::LogShift shift,
+                            const io::TimeZone& read_in) {
+  std::vector<io::TimeZone> zones{io::TimeZone("UTC")};
+  std::ranges::copy(io::usual_zones(), std::back_inserter(zones));
+  const Micros offset = read_in.offset_at(hours.front().hour) + shift.lead;
+  if (std::abs(offset) <= 14 * kHour) zones.emplace_back(io::offset_name(offset));
+  return std::ranges::max(zones, {}, [&](const io::TimeZone& zone) {
+    return nodes::count_matches(hours, shift.pair, [&](Micros time) {
+      return zone.offset_at(time) - read_in.offset_at(time);
+    });
+  });
+}
+
+std::string describe_log_shift(const io::Timeline& timeline,
+                               std::span<const nodes::MatchedHour> hours, nodes::LogShift shift) {
+  const bool are_both_slurms = shift.pair == nodes::LogPair::kTableAndLog;
+  const std::string fault = fmt::format(
+      "the logs are by different clocks, so outages would count twice: {} is {} {}. ",
+      shift.pair == nodes::LogPair::kLogAndNodes ? "the controller's log" : "the event table",
+      describe_lead(shift.lead), are_both_slurms ? "the controller's log" : "the nodes' crashes");
+  const std::string apart =
+      "ingest the logs of each zone in turn into a new store, with --append and their own "
+      "--timezone, the site's first";
+  if (are_both_slurms) return fault + "To mend that, " + apart;
+  return fmt::format(
+      "{}Give all of the store's logs, with --force, without --append, and with the zone of the "
+      "stamps that name none: --timezone {} fits. If those are in two zones, {}",
+      fault, zone_that_fits(hours, shift, timeline.zone()).name(), apart);
+}
+
 }  // namespace
 
 Doubt trace_nodes(Context& context, const io::Timeline& timeline, ReasonRules& rules,
@@ -120,6 +158,62 @@ Doubt trace_nodes(Context& context, const io::Timeline& timeline, ReasonRules& r
     });
   });
   return news.doubt;
+}
+
+void require_one_clock(Context& context, const io::Timeline& timeline,
+                       const nodes::LogMatcher& matcher) {
+  // Logs of one format are all read in one zone.
+  if (timeline.manifest().profiles().size() < 2) return;
+  nodes::LogMatcher all;
+  for (const nodes::MatchedHour& hour : dist::flattened(context.comm.gather(matcher.hours())))
+    all.add(hour);
+  const std::vector<nodes::MatchedHour> hours = all.hours();
+  std::string fault;
+  if (const auto shift = nodes::find_log_shift(hours))
+    fault = describe_log_shift(timeline, hours, *shift);
+  context.comm.broadcast(fault);
+  if (!fault.empty()) throw InputError(fault);
+}
+
+void find_duplicates(Context& context, const io::StorePaths& paths, io::Manifest& manifest) {
+  mpi::Communicator& comm = context.comm;
+  manifest.duplicates.clear();
+  if (manifest.scheduler_failures() == 0) return;
+  const io::Timeline timeline(io::broadcast_manifest(comm, manifest), paths.store);
+  const Micros gap = manifest.thresholds.incident_gap;
+  std::vector<io::DuplicateRecord> duplicates;
+  std::vector<Incident> bursts;
+  nodes::LogMatcher matcher;
+  const auto on_node = [&](const NodeTrace& trace) {
+    matcher.add(trace.records);
+    std::vector<Incident> of_node;
+    for (const nodes::Downtime& downtime : trace.downtimes) {
+      for (std::size_t i = downtime.begin; i < downtime.end; ++i) {
+        const NodeEntry& entry = *trace.entries[i];
+        if (nodes::is_duplicate(trace.records[i], downtime)) {
+          duplicates.push_back({entry.time, entry.tag});
+        } else if (entry.fatal) {
+          extend_bursts(of_node, {entry.time, entry.time + entry.span, trace.counts[i]}, gap);
+        }
+      }
+    }
+    bursts.insert(bursts.end(), of_node.begin(), of_node.end());
+  };
+  const auto on_placeless = [&](const NodeEntry& entry) {
+    const Incident burst{entry.time, entry.time + entry.span, entry.records};
+    if (bursts.empty() || burst.first < bursts.back().first) return bursts.push_back(burst);
+    extend_bursts(bursts, burst, gap);
+  };
+  ReasonRules rules(timeline);
+  trace_nodes(context, timeline, rules, {.on_node = on_node, .on_placeless = on_placeless});
+  require_one_clock(context, timeline, matcher);
+
+  manifest.incidents =
+      join_bursts(dist::flattened(comm.gather(join_bursts(std::move(bursts), gap))), gap);
+  manifest.duplicates = dist::flattened(comm.gather(duplicates));
+  std::ranges::sort(manifest.duplicates);
+  manifest.duplicates.erase(std::unique(manifest.duplicates.begin(), manifest.duplicates.end()),
+                            manifest.duplicates.end());
 }
 
 }  // namespace rasmine::stages

@@ -4,7 +4,11 @@
 #include <vector>
 
 #include "io/jobs/job_store.hpp"
+#include "io/store/manifest.hpp"
+#include "io/store/timeline.hpp"
+#include "kernels/nodes/log_clocks.hpp"
 #include "kernels/nodes/node_history.hpp"
+#include "stages/context.hpp"
 #include "stages/nodes/node_entries.hpp"
 #include "stages/nodes/reason_rules.hpp"
 
@@ -35,5 +39,14 @@ struct TraceOptions {
 // folder, and finds its downtimes. A rank holds a quarter of --memory, or one node's records.
 Doubt trace_nodes(Context& context, const io::Timeline& timeline, ReasonRules& rules,
                   const TraceOptions& options);
+
+// Collective. Throws InputError on every rank if the scheduler's times and the nodes' were read in
+// different zones, which would count each outage twice. `matcher` has seen this rank's nodes.
+void require_one_clock(Context& context, const io::Timeline& timeline,
+                       const nodes::LogMatcher& matcher);
+
+// Collective, on a manifest that is summarised on the root, which alone gets the result. Lists the
+// scheduler's records that repeat a known outage, and takes them out of the incidents.
+void find_duplicates(Context& context, const io::StorePaths& paths, io::Manifest& manifest);
 
 }  // namespace rasmine::stages

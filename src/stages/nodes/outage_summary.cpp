@@ -32,9 +32,9 @@ struct GroupKey {
 };
 
 // Tells which group of --by an outage is in.
-class Grouping {
+class OutageGrouping {
  public:
-  Grouping(const std::string& by, const io::Timeline& timeline)
+  OutageGrouping(const std::string& by, const io::Timeline& timeline)
       : hierarchy_(timeline.hierarchy()),
         zone_(timeline.zone()),
         by_month_(by == "month"),
@@ -352,14 +352,14 @@ class Summariser {
   Context& context_;
   const io::Timeline& timeline_;
   const OutageQuery& query_;
-  Grouping grouping_;
+  OutageGrouping grouping_;
   OutageTables tables_;
   std::optional<VictimTables> join_;
   // Cut to the period that was asked for.
   nodes::Observation observed_;
   Period asked_;
   Tallies tallies_;
-  nodes::Exposure exposure_;
+  nodes::JobExposure exposure_;
 };
 
 }  // namespace

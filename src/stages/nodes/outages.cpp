@@ -10,16 +10,16 @@
 #include "mpi/dataflow.hpp"
 #include "mpi/sorter.hpp"
 #include "stages/nodes/describe_downtime.hpp"
+#include "stages/nodes/node_tracer.hpp"
 #include "stages/nodes/observe.hpp"
 #include "stages/nodes/older_store.hpp"
-#include "stages/nodes/one_clock.hpp"
 #include "stages/nodes/seen_names.hpp"
 
 namespace rasmine::stages {
 namespace {
 
+using nodes::FaultBurst;
 using nodes::Outage;
-using nodes::Spell;
 
 constexpr io::ResultKind kOutagesResult{"outages", "outages", 2};
 
@@ -47,15 +47,15 @@ std::uint64_t count_machine_nodes(mpi::Communicator& comm, const io::Timeline& t
 }
 
 void write_outages(Context& context, const io::Timeline& timeline, const io::JobStore* accounting,
-                   bool with_spells, const io::ResultFile& result) {
+                   bool with_bursts, const io::ResultFile& result) {
   mpi::Communicator& comm = context.comm;
   StageTimer timer(context, "outages");
   const nodes::Observation observation = observe(context, timeline);
   // One node's rows are made in order on one rank, so their ties stay in order.
   dist::Sorter<Outage, &Outage::start, &Outage::node> outages(context);
-  dist::Sorter<Spell, &Spell::first, &Spell::node> spells(context);
+  dist::Sorter<FaultBurst, &FaultBurst::first, &FaultBurst::node> bursts(context);
   ReasonRules rules(timeline);
-  std::vector<nodes::OutageBurst> bursts;
+  std::vector<nodes::OutageBurst> starts;
   std::vector<std::string> traced;
   std::set<std::string> categories;
   bool has_lengths = false;
@@ -71,12 +71,12 @@ void write_outages(Context& context, const io::Timeline& timeline, const io::Job
         lacks_reason_until =
             std::max(lacks_reason_until, std::min(outage.down_until, observation.period.last));
       if (outage.is_failure()) {
-        bursts.push_back({{outage.start, outage.start}, trace.entries[0]->node_hash});
+        starts.push_back({{outage.start, outage.start}, trace.entries[0]->node_hash});
         categories.insert(outage.first_category);
         has_lengths = has_lengths || outage.has_length();
       }
-      if (with_spells) {
-        for (Spell& spell : spells_of(trace, downtime, outage)) spells.add(std::move(spell));
+      if (with_bursts) {
+        for (FaultBurst& burst : bursts_of(trace, downtime, outage)) bursts.add(std::move(burst));
       }
       outages.add(std::move(outage));
     }
@@ -99,12 +99,12 @@ void write_outages(Context& context, const io::Timeline& timeline, const io::Job
   const bool fits_inventory =
       comm.any(timeline.inventory().nodes.empty() || std::ranges::any_of(seen, is_listed));
   facts.tells_availability =
-      (comm.any(has_lengths) && fits_inventory) || !comm.any(!bursts.empty());
+      (comm.any(has_lengths) && fits_inventory) || !comm.any(!starts.empty());
   for (std::set<std::string>& theirs : mpi::gather_objects(comm, categories))
     categories.merge(theirs);
   facts.first_categories.assign(categories.begin(), categories.end());
   std::vector<Period> mass_failures = nodes::find_mass_failures(
-      dist::flattened(comm.gather(nodes::condense_bursts(std::move(bursts)))), facts.nodes);
+      dist::flattened(comm.gather(nodes::condense_bursts(std::move(starts)))), facts.nodes);
   comm.broadcast(mass_failures);
 
   const auto file = result.begin(comm, {});
@@ -112,17 +112,17 @@ void write_outages(Context& context, const io::Timeline& timeline, const io::Job
     if (outage.is_failure())
       outage.mass_failure = nodes::mass_failure_at(mass_failures, outage.start);
   });
-  write_sorted(comm, spells, *file, "spells", [](const Spell&) {});
+  write_sorted(comm, bursts, *file, "spells", [](const FaultBurst&) {});
   io::RowTableWriter<SeenNode>(comm, *file, "seen_nodes").write_part(std::move(seen), true);
   io::ResultFile::commit(*file, facts);
 }
 
 OutageTables open_tables(Context& context, const io::Timeline& timeline,
-                         const io::JobStore* accounting, bool with_spells,
+                         const io::JobStore* accounting, bool with_bursts,
                          const io::ResultFile& result, std::optional<Micros> since = {}) {
   if (!result.is_current(context.comm, {})) {
     require_states(timeline);
-    write_outages(context, timeline, accounting, with_spells, result);
+    write_outages(context, timeline, accounting, with_bursts, result);
   }
   const std::shared_ptr<const io::ColumnReader> file(new io::ColumnReader(result.open()));
   const auto facts = result.read<OutageFacts>();

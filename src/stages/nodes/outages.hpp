@@ -46,7 +46,7 @@ struct OutageFacts {
 struct OutageTables {
   io::OutageTable outages;
   // In order of their first records. Only a store with jobs has them.
-  io::RowTable<nodes::Spell> spells;
+  io::RowTable<nodes::FaultBurst> bursts;
   // All that have any record, in no order.
   io::RowTable<SeenNode> seen_nodes;
   OutageFacts facts;
@@ -59,7 +59,7 @@ struct OutageTables {
 OutageTables find_outage_tables(Context& context, const io::Timeline& timeline,
                                 std::optional<Micros> since = {});
 
-// Collective. The same from the log alone, but with spells, for jobs that are not stored yet.
+// Collective. The same from the log alone, but with bursts, for jobs that are not stored yet.
 OutageTables find_outage_tables_for_new_jobs(Context& context, const io::Timeline& timeline);
 
 // Of a result that depends on the log and on any jobs.

@@ -18,7 +18,7 @@ constexpr io::ResultKind kVictimsResult{"victims", "outages", 3};
 // Of --memory, for a job that turns out to be a victim.
 constexpr std::uint64_t kBytesPerJoinedJob = 512;
 
-void sum_exposure(mpi::Communicator& comm, nodes::Exposure& exposure) {
+void sum_exposure(mpi::Communicator& comm, nodes::JobExposure& exposure) {
   comm.sum_each(exposure.jobs);
   comm.sum_each(exposure.seconds);
 }
@@ -160,11 +160,11 @@ void join_if_possible(Context& context, const std::filesystem::path& store) {
   }
 }
 
-nodes::Exposure measure_exposure(Context& context, const io::JobStore& jobs,
-                                 const nodes::Observation& within) {
+nodes::JobExposure measure_exposure(Context& context, const io::JobStore& jobs,
+                                    const nodes::Observation& within) {
   mpi::Communicator& comm = context.comm;
   const mpi::Share share = dist::share_of(comm, jobs.rows_before(within.period.last + 1));
-  nodes::Exposure exposure;
+  nodes::JobExposure exposure;
   jobs.scan_placements(share.begin, share.end, [&](const io::JobPlacement& job) {
     if (has_run(job)) exposure.add(job.nodes, {job.start, job.end}, within);
   });

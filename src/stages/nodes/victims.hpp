@@ -33,7 +33,7 @@ struct JoinFacts {
   std::uint64_t jobs_joined = 0;
   // How far the jobs' clock seems to be ahead of the log's, if by an hour or more.
   std::optional<double> clock_offset_hours;
-  nodes::Exposure exposure;
+  nodes::JobExposure exposure;
   // Those in which any job ended, in order.
   std::vector<AccountedHour> accounted_hours{};
   // That offset is beyond doubt, so the victims are wrong.
@@ -72,8 +72,8 @@ std::unique_ptr<io::Timeline> joinable_timeline(Context& context,
 void join_if_possible(Context& context, const std::filesystem::path& store);
 
 // Collective. The jobs' run times in the observed time, on every rank.
-nodes::Exposure measure_exposure(Context& context, const io::JobStore& jobs,
-                                 const nodes::Observation& within);
+nodes::JobExposure measure_exposure(Context& context, const io::JobStore& jobs,
+                                    const nodes::Observation& within);
 
 // That the jobs' clock is so far ahead of the log's, and what to do about it.
 std::string describe_clock_offset(Micros lead);

@@ -53,7 +53,7 @@ predict::FailureList with_victims(Context& context, const io::Timeline& timeline
   scan_at_scope(
       context.comm, tables.victims, facts,
       [&](const nodes::Victim& victim, predict::PlaceId place) {
-        // A scheduler's DOWN that only notices an outage is in no incident, but the outage's start
+        // A scheduler's duplicate DOWN is in no incident, but the outage's start
         // is.
         for (const Micros time : {victim.struck, victim.outage_start}) {
           const std::span<const std::uint32_t> found = incidents.overlapping(place, {time, time});

@@ -38,7 +38,7 @@ class LocatedBlock {
 };
 
 // Reads parts of a timeline, and keeps the blocks last read as far as its budget allows. Its walks
-// call visit(piece, block) in the store's order, and pass over outliers and notices of outages.
+// call visit(piece, block) in the store's order, and pass over outliers and duplicate DOWNs.
 class LogWalker {
  public:
   LogWalker(const io::Timeline& timeline, predict::PlaceBook book, std::uint64_t budget_bytes)
@@ -105,7 +105,7 @@ class LogWalker {
     const auto begin = std::ranges::lower_bound(pieces, period.first, {}, &Piece::first);
     pieces = {begin, std::ranges::upper_bound(begin, pieces.end(), period.last, {}, &Piece::first)};
     for (const Piece& piece : pieces) {
-      if (!piece.is_notice) visit(piece, block);
+      if (!piece.is_duplicate) visit(piece, block);
     }
     walked_ += pieces.size();
   }

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "kernels/base/hash.hpp"
-#include "kernels/ranking/neighbourhood.hpp"
+#include "kernels/ranking/machine.hpp"
 #include "mpi/dataflow.hpp"
 #include "mpi/partition.hpp"
 
@@ -17,20 +17,20 @@ using ranking::History;
 constexpr std::uint64_t kRowsInRound = 1 << 16;
 constexpr std::size_t kGuesses = 1 << 16;
 
-ranking::Channels channels_of(const io::Timeline& timeline, const OutageFacts& facts) {
-  ranking::Channels channels;
-  channels.causes = facts.first_categories;
+ranking::Covariates covariates_of(const io::Timeline& timeline, const OutageFacts& facts) {
+  ranking::Covariates covariates;
+  covariates.causes = facts.first_categories;
   for (const LocationLevel& level : timeline.hierarchy().levels()) {
-    if (level.name != "node") channels.levels.push_back(level.name);
+    if (level.name != "node") covariates.levels.push_back(level.name);
   }
   for (const EventType& type : timeline.types()) {
-    channels.kinds.push_back(type.name);
-    if (type.fatal) channels.causes.push_back(type.category);
+    covariates.kinds.push_back(type.name);
+    if (type.fatal) covariates.causes.push_back(type.category);
   }
-  std::vector<std::string>& causes = channels.causes;
+  std::vector<std::string>& causes = covariates.causes;
   std::ranges::sort(causes);
   causes.erase(std::unique(causes.begin(), causes.end()), causes.end());
-  return channels;
+  return covariates;
 }
 
 // Gives visit(row) this rank's share of a table's first rows, and exchanges the marks as it goes.
@@ -153,7 +153,7 @@ Histories::Histories(Context& context, const io::Timeline& timeline, const Outag
     : comm_(context.comm),
       timeline_(timeline),
       now_(now),
-      channels_(channels_of(timeline, outages.facts)),
+      covariates_(covariates_of(timeline, outages.facts)),
       marks_(context),
       onsets_(outages.facts.nodes) {
   send_inventory();
@@ -196,13 +196,13 @@ void Histories::send_outages(const OutageTables& tables) {
           onsets_here.add({outage.mass_failure, stable_hash(outage.node), outage.start});
         }
         if (!timeline_.hierarchy().is_node(outage.node)) return;
-        const ranking::Downtime downtime = ranking::as_known_at(outage, now_);
-        const auto cause = std::ranges::lower_bound(channels_.causes, outage.first_category);
+        const ranking::KnownDowntime downtime = ranking::as_known_at(outage, now_);
+        const auto cause = std::ranges::lower_bound(covariates_.causes, outage.first_category);
         Address& address = addresses[outage.node];
         if (address.owner < 0) address = marks_.address(outage.node);
         marks_.send(address,
                     {downtime.start, downtime.end, outage.mass_failure,
-                     static_cast<std::uint16_t>(cause - channels_.causes.begin()),
+                     static_cast<std::uint16_t>(cause - covariates_.causes.begin()),
                      outage.is_failure() ? Mark::What::kFailure : Mark::What::kOtherDowntime,
                      downtime.service});
       });
@@ -226,16 +226,16 @@ void Histories::send_victims(const io::VictimTable& victims) {
 
 void Histories::find_places() {
   const LocationHierarchy& hierarchy = timeline_.hierarchy();
-  const std::size_t levels = channels_.levels.size();
+  const std::size_t levels = covariates_.levels.size();
   places_.resize(nodes_here() * levels);
   for (std::size_t level = 0; level < levels; ++level) {
     // Only an inventory tells a place's size without a look at the future.
     absl::flat_hash_map<std::uint64_t, float> sizes;
     for (const nodes::InventoryLevel& listed : timeline_.inventory().levels) {
-      if (listed.name != channels_.levels[level]) continue;
+      if (listed.name != covariates_.levels[level]) continue;
       for (const std::string& place : listed.places) ++sizes[ranking::place_key(level, place)];
     }
-    const std::size_t index = hierarchy.level(channels_.levels[level]);
+    const std::size_t index = hierarchy.level(covariates_.levels[level]);
     for (std::size_t node = 0; node < nodes_here(); ++node) {
       ranking::NodePlace& place = places_[node * levels + level];
       place.name = hierarchy.place(index, marks_.nodes()[node]);
@@ -247,7 +247,7 @@ void Histories::find_places() {
 }
 
 void Histories::for_each(Errors errors, absl::FunctionRef<void(const History&)> visit) {
-  const std::size_t levels = channels_.levels.size();
+  const std::size_t levels = covariates_.levels.size();
   History history;
   marks_.for_each_node([&](std::uint32_t node, std::span<const Mark> marks) {
     history.node = marks_.nodes()[node];

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "kernels/ranking/channels.hpp"
+#include "kernels/ranking/machine.hpp"
 #include "kernels/ranking/mass_onsets.hpp"
 #include "stages/nodes/victims.hpp"
 #include "stages/ranking/mark_store.hpp"
@@ -20,7 +20,7 @@ class Histories {
   Histories(Context& context, const io::Timeline& timeline, const OutageTables& outages,
             const io::VictimTable* victims, Micros now);
 
-  const ranking::Channels& channels() const { return channels_; }
+  const ranking::Covariates& covariates() const { return covariates_; }
   std::uint64_t nodes_here() const { return marks_.nodes().size(); }
 
   // This rank's nodes, in no order that a result may depend on.
@@ -36,7 +36,7 @@ class Histories {
   mpi::Communicator& comm_;
   const io::Timeline& timeline_;
   Micros now_;
-  ranking::Channels channels_;
+  ranking::Covariates covariates_;
   MarkStore marks_;
   ranking::MassOnsets onsets_;
   // For each of this rank's nodes and each level.

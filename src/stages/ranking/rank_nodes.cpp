@@ -4,8 +4,7 @@
 
 #include "io/jobs/job_store.hpp"
 #include "kernels/base/text.hpp"
-#include "kernels/ranking/current_list.hpp"
-#include "kernels/ranking/track_record.hpp"
+#include "kernels/ranking/repair_list.hpp"
 #include "stages/predict/learning_store.hpp"
 #include "stages/ranking/passes.hpp"
 
@@ -49,16 +48,17 @@ ranking::Calendar calendar_for(const Context& context, Period log, const RankOpt
 }
 
 void write_lists(io::ColumnWriter& file, const ranking::Calendar& calendar,
-                 std::span<const ranking::CutLists> cuts) {
+                 std::span<const ranking::CutoffLists> cutoffs) {
   std::vector<Micros> times;
   std::vector<std::uint8_t> rankers;
   std::vector<std::int64_t> ranks;
   StringTable nodes;
-  for (std::size_t cut = 0; cut < cuts.size(); ++cut) {
+  for (std::size_t cutoff = 0; cutoff < cutoffs.size(); ++cutoff) {
     for (std::uint8_t ranker = 0; ranker < ranking::kRankers; ++ranker) {
       std::int64_t rank = 0;
-      for (const ranking::Entry& entry : cuts[cut].list(static_cast<ranking::Ranker>(ranker))) {
-        times.push_back(calendar.time(calendar.cuts()[cut]));
+      for (const ranking::RankedNode& entry :
+           cutoffs[cutoff].list(static_cast<ranking::Ranker>(ranker))) {
+        times.push_back(calendar.time(calendar.cutoffs()[cutoff]));
         rankers.push_back(ranker);
         ranks.push_back(++rank);
         nodes.push_back(entry.node);
@@ -95,22 +95,22 @@ RepairList rank_nodes(Context& context, const std::filesystem::path& store,
   Histories histories(context, timeline, outages, joined ? &joined->victims : nullptr,
                       calendar.now());
   timer.add_work(histories.nodes_here());
-  ranking::Machine machine = survey_machine(context, histories, std::move(calendar));
+  ranking::MachineSurvey machine = survey_machine(context, histories, std::move(calendar));
   machine.zone = zone.rules();
   const std::vector<ranking::HazardModel> models = learn_hazards(context, histories, machine);
   MadeLists made = make_lists(context, histories, machine, models, options.top);
 
   RepairList list;
   if (comm.is_root()) {
-    const ranking::CutLists current = std::move(made.cuts.back());
-    made.cuts.pop_back();
+    const ranking::CutoffLists current = std::move(made.cutoffs.back());
+    made.cutoffs.pop_back();
     list = {describe_list(machine, current, options.top, std::move(made.chronic)),
-            ranking::score_lists(made.cuts, joined.has_value())};
+            ranking::score_lists(made.cutoffs, joined.has_value())};
     list.simulated = timeline.simulated();
     if (!zone.is_utc()) list.timezone = zone.name();
   }
   const auto file = result.begin(comm, inputs);
-  write_lists(*file, machine.calendar, made.cuts);
+  write_lists(*file, machine.calendar, made.cutoffs);
   io::ResultFile::commit(*file, list);
   return list;
 }

@@ -67,7 +67,7 @@ class Surveyor {
     std::vector<std::optional<std::vector<Tally*>>> tallies_of_location(block.locations.size());
     auto incident = incidents.begin();
     for (const Piece& piece : block.pieces) {
-      if (!timeline_.types()[piece.type].fatal || piece.is_notice) continue;
+      if (!timeline_.types()[piece.type].fatal || piece.is_duplicate) continue;
       while (incident != incidents.end() && incident->last < piece.first) ++incident;
       if (incident == incidents.end() || places_ > most_places) break;
       if (piece.first < incident->first) continue;

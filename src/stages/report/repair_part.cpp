@@ -3,7 +3,7 @@
 #include "io/results/json.hpp"
 #include "kernels/base/shortlist.hpp"
 #include "kernels/base/text.hpp"
-#include "kernels/ranking/track_record.hpp"
+#include "kernels/ranking/repair_list.hpp"
 #include "mpi/dataflow.hpp"
 #include "stages/inspect/new_types.hpp"
 #include "stages/report/log_page.hpp"

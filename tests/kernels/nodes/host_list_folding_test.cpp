@@ -1,4 +1,3 @@
-#include "kernels/nodes/host_list_folding.hpp"
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>

@@ -4,10 +4,10 @@
 #include <random>
 #include <set>
 
+#include "kernels/nodes/duplicate_filter.hpp"
 #include "kernels/nodes/host_list.hpp"
 #include "kernels/nodes/mass_failures.hpp"
 #include "kernels/nodes/node_history.hpp"
-#include "kernels/nodes/notice_filter.hpp"
 #include "kernels/nodes/observation.hpp"
 #include "kernels/nodes/slurm_messages.hpp"
 
@@ -107,7 +107,7 @@ TEST(MassFailures, AreTheSameWhenSharesAreCondensedFirst) {
   EXPECT_EQ(find_mass_failures(all, 1000), expected);
 }
 
-TEST(NoticeFilter, AgreesWithHindsightOnTheUsualCoursesOfAFailure) {
+TEST(DuplicateFilter, AgreesWithHindsightOnTheUsualCoursesOfAFailure) {
   struct Step {
     int minutes;
     Signal signal;
@@ -133,7 +133,7 @@ TEST(NoticeFilter, AgreesWithHindsightOnTheUsualCoursesOfAFailure) {
   for (Micros day = 1; day < 500; ++day) {
     Micros order = 0;
     for (const auto [minutes, signal] : courses[random() % courses.size()]) {
-      const bool fatal = signal == kCrash || is_schedulers_verdict(signal);
+      const bool fatal = signal == kCrash || is_scheduler_failure(signal);
       signals.push_back(signal);
       records.push_back({.time = day * kDay + minutes * kMinute + order++,
                          .change = read_statement(signal, {"", "", fatal}, "").change,
@@ -144,14 +144,14 @@ TEST(NoticeFilter, AgreesWithHindsightOnTheUsualCoursesOfAFailure) {
   std::vector<bool> by_hindsight(records.size());
   for (const Downtime& downtime : find_downtimes(records, 300 * kSecond)) {
     for (std::size_t i = downtime.begin; i < downtime.end; ++i) {
-      by_hindsight[i] = is_notice(records[i], downtime);
+      by_hindsight[i] = is_duplicate(records[i], downtime);
     }
   }
   EXPECT_GT(std::ranges::count(by_hindsight, true), 200);
-  NoticeFilter filter;
+  DuplicateFilter filter;
   for (std::size_t i = 0; i < records.size(); ++i) {
     const NodeRecord& record = records[i];
-    ASSERT_EQ(filter.is_notice("cn01", record.time, record.fatal, signals[i]), by_hindsight[i])
+    ASSERT_EQ(filter.is_duplicate("cn01", record.time, record.fatal, signals[i]), by_hindsight[i])
         << format_time(record.time);
   }
 }

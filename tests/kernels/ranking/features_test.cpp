@@ -13,43 +13,44 @@ namespace {
 using PlainFeatures = std::map<std::pair<std::uint32_t, int>, double>;
 
 // Every count from scratch, in doubles.
-PlainFeatures plain_features(const Channels& channels, const std::vector<History>& all,
-                             const History& history, Micros cut) {
+PlainFeatures plain_features(const Covariates& covariates, const std::vector<History>& all,
+                             const History& history, Micros cutoff) {
   PlainFeatures features{{{kBaseRate, 0}, 1}};
   const auto faded = [&](Micros time, int lane) {
-    return time < cut ? std::exp2(static_cast<double>(time - cut) / kHalfLives[lane]) : 0;
+    return time < cutoff ? std::exp2(static_cast<double>(time - cutoff) / kHalfLives[lane]) : 0;
   };
-  const auto add = [&](std::uint32_t channel, Micros time, double amount) {
+  const auto add = [&](std::uint32_t covariate, Micros time, double amount) {
     for (int lane = 0; lane < kLanes; ++lane)
-      features[{channel, lane}] += amount * faded(time, lane);
+      features[{covariate, lane}] += amount * faded(time, lane);
   };
   Micros last_outage = kLongAgo;
-  for (const Downtime& one : history.downtimes) {
-    if (one.is_own_at(cut)) last_outage = one.start;
+  for (const KnownDowntime& one : history.downtimes) {
+    if (one.is_own_at(cutoff)) last_outage = one.start;
   }
   for (const ErrorDay& day : history.errors) {
     if (day.first <= last_outage || is_incidental(history, day)) continue;
-    for (const std::uint32_t channel : {std::uint32_t{kAllErrors}, channels.of_kind(day.kind)}) {
-      add(channel, day.first, std::floor(std::log2(day.records)) + 1);
+    for (const std::uint32_t covariate :
+         {std::uint32_t{kAllErrors}, covariates.of_kind(day.kind)}) {
+      add(covariate, day.first, std::floor(std::log2(day.records)) + 1);
     }
   }
   for (auto& [key, value] : features) value = key.first == kBaseRate ? 1 : value / (1 + value / 8);
-  for (const LostJob& job : history.lost_jobs) add(kVictims, job.known, job.own_until >= cut);
+  for (const LostJob& job : history.lost_jobs) add(kVictims, job.known, job.own_until >= cutoff);
 
   double machine_outages = 0;
   double nodes = 0;
   for (const History& other : all) {
-    nodes += other.first_seen < cut;
-    for (const Downtime& one : other.downtimes) {
-      if (!one.is_own_at(cut)) continue;
+    nodes += other.first_seen < cutoff;
+    for (const KnownDowntime& one : other.downtimes) {
+      if (!one.is_own_at(cutoff)) continue;
       machine_outages += faded(one.start, kSlowestLane);
       if (&other != &history) {
-        add(channels.of_level(0), one.start,
+        add(covariates.of_level(0), one.start,
             other.places[0].name == history.places[0].name ? 0.25 : 0);
         continue;
       }
       add(kOwnOutages, one.start, 1);
-      add(channels.of_cause(one.cause), one.start, 1);
+      add(covariates.of_cause(one.cause), one.start, 1);
       if (one.end == kNever) continue;
       add(kRepairsWithinHour + (one.end - one.start >= kHour) + (one.end - one.start >= kDay),
           one.end, 1);
@@ -66,17 +67,17 @@ TEST(NodeState, EqualsCountingFromScratchAtEveryStep) {
     MadeUpMachine made(20, 3);
     fill_at_random(made, seed, 60);
     const Micros now = kMonday + 61 * kDay + kHour;
-    const Machine machine =
+    const MachineSurvey machine =
         made.survey(Calendar({kMonday, now}, now, seed % 3 ? kSevenDays : kDay));
-    NodeState state(machine, std::vector<bool>(machine.channels.size(), true));
+    NodeState state(machine, std::vector<bool>(machine.covariates.size(), true));
     for (const History& history : made.histories) {
       state.begin(history);
       for (std::uint32_t step = 0; step < machine.calendar.steps(); ++step) {
         state.advance_to(step);
-        PlainFeatures rest =
-            plain_features(machine.channels, made.histories, history, machine.calendar.time(step));
-        state.for_each_feature([&](std::uint32_t channel, Faded value) {
-          for (int lane = 0; lane < kLanes; ++lane) rest[{channel, lane}] -= value[lane];
+        PlainFeatures rest = plain_features(machine.covariates, made.histories, history,
+                                            machine.calendar.time(step));
+        state.for_each_feature([&](std::uint32_t covariate, Faded value) {
+          for (int lane = 0; lane < kLanes; ++lane) rest[{covariate, lane}] -= value[lane];
         });
         for (const auto& [key, difference] : rest) {
           ASSERT_NEAR(difference, 0, 2e-4)
@@ -87,21 +88,21 @@ TEST(NodeState, EqualsCountingFromScratchAtEveryStep) {
   }
 }
 
-TEST(Census, CountsTheNodesThatAreKnownAndThenFail) {
+TEST(RiskSet, CountsTheNodesThatAreKnownAndThenFail) {
   MadeUpMachine made(50, 3);
   fill_at_random(made, 7, 100);
   const Micros now = kMonday + 101 * kDay;
   for (const Micros horizon : {kDay, kSevenDays, 30 * kDay}) {
-    const Machine machine = made.survey(Calendar({kMonday, now}, now, horizon));
+    const MachineSurvey machine = made.survey(Calendar({kMonday, now}, now, horizon));
     for (std::uint32_t step = 0; step < machine.calendar.steps(); ++step) {
-      const Micros cut = machine.calendar.time(step);
+      const Micros cutoff = machine.calendar.time(step);
       const auto fails = [&](const History& history) {
-        return history.first_seen < cut && cut + horizon <= now &&
-               std::ranges::any_of(history.downtimes, [&](const Downtime& one) {
-                 return one.start >= cut && one.is_own_at(cut + horizon);
+        return history.first_seen < cutoff && cutoff + horizon <= now &&
+               std::ranges::any_of(history.downtimes, [&](const KnownDowntime& one) {
+                 return one.start >= cutoff && one.is_own_at(cutoff + horizon);
                });
       };
-      EXPECT_EQ(machine.census.failing(step), std::ranges::count_if(made.histories, fails));
+      EXPECT_EQ(machine.risk_set.failing(step), std::ranges::count_if(made.histories, fails));
     }
   }
 }
@@ -109,10 +110,10 @@ TEST(Census, CountsTheNodesThatAreKnownAndThenFail) {
 TEST(Calendar, CutsAreMondaysFromThreeTenthsOnWithAWholeHorizonLeft) {
   for (const Micros horizon : {kDay, kSevenDays}) {
     const Calendar calendar({kMonday, kMonday + 70 * kDay}, kMonday + 70 * kDay + 1, horizon);
-    ASSERT_EQ(calendar.cuts().size(), 8U);
-    EXPECT_EQ(calendar.time(calendar.cuts()[0]), kMonday + 21 * kDay);
-    EXPECT_EQ(calendar.time(calendar.cuts()[6]), kMonday + 63 * kDay);
-    EXPECT_EQ(calendar.time(calendar.cuts()[7]), calendar.now());
+    ASSERT_EQ(calendar.cutoffs().size(), 8U);
+    EXPECT_EQ(calendar.time(calendar.cutoffs()[0]), kMonday + 21 * kDay);
+    EXPECT_EQ(calendar.time(calendar.cutoffs()[6]), kMonday + 63 * kDay);
+    EXPECT_EQ(calendar.time(calendar.cutoffs()[7]), calendar.now());
   }
   EXPECT_EQ(Calendar({-9 * kDay, 0}, 1, kSevenDays).time(0), -3 * kDay);
 }

@@ -18,9 +18,9 @@ inline constexpr Micros kSevenDays = 7 * kDay;
 class MadeUpMachine {
  public:
   MadeUpMachine(std::size_t nodes, std::size_t kinds) : histories(nodes) {
-    channels_ = {{"rack"}, {"cpu", "disk"}, {}};
+    covariates_ = {{"rack"}, {"cpu", "disk"}, {}};
     for (std::size_t kind = 0; kind < kinds; ++kind)
-      channels_.kinds.push_back(fmt::format("k{}", kind));
+      covariates_.kinds.push_back(fmt::format("k{}", kind));
     for (std::size_t node = 0; node < nodes; ++node) {
       histories[node].node = names_.emplace_back(fmt::format("n{:04}", node));
       const std::string& rack = names_.emplace_back(fmt::format("r{}", node / 8));
@@ -29,35 +29,36 @@ class MadeUpMachine {
     }
   }
 
-  Machine survey(const Calendar& calendar) {
-    Census census(calendar);
+  MachineSurvey survey(const Calendar& calendar) {
+    RiskSet risk_set(calendar);
     std::vector<PlaceChange> changes;
     for (History& history : histories) {
       history.settle();
-      census.add(calendar, history);
+      risk_set.add(calendar, history);
       add_outages(calendar, history, changes);
     }
     merge_changes(changes);
-    return {calendar, channels_, Neighbourhood(std::vector(1, changes)), census};
+    return {calendar, covariates_, Neighbourhood(std::vector(1, changes)), risk_set};
   }
 
-  Experience experience(const Machine& machine) const {
-    ExperienceCollector collector(machine);
+  HazardSample sample(const MachineSurvey& machine) const {
+    ExampleCollector collector(machine);
     for (const History& history : histories) collector.add(history);
-    Experience experience = collector.take();
-    experience.sort_examples();
-    return experience;
+    HazardSample sample = collector.take();
+    sample.sort_examples();
+    return sample;
   }
 
   std::vector<History> histories;
 
  private:
-  Channels channels_;
+  Covariates covariates_;
   std::deque<std::string> names_;
   std::deque<NodePlace> places_;
 };
 
-// With ties, times at the very cuts, and outages that later turn out to be part of a mass failure.
+// With ties, times at the very cutoffs, and outages that later turn out to be part of a mass
+// failure.
 inline void fill_at_random(MadeUpMachine& machine, std::uint64_t seed, int days) {
   Random random(seed);
   const auto some_time = [&] {
@@ -71,7 +72,7 @@ inline void fill_at_random(MadeUpMachine& machine, std::uint64_t seed, int days)
                                 static_cast<std::uint32_t>(random.below(3))});
     }
     for (std::uint64_t i = random.below(6); i > 0; --i) {
-      Downtime downtime{some_time() + static_cast<Micros>(i % 2 * i)};
+      KnownDowntime downtime{some_time() + static_cast<Micros>(i % 2 * i)};
       if (random.chance(0.7)) downtime.end = downtime.start + (kMinute << random.below(13));
       if (random.chance(0.3))
         downtime.own_until = downtime.start + static_cast<Micros>(random.below(9)) * kDay;

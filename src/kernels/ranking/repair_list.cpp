@@ -1,11 +1,12 @@
-#include "kernels/ranking/current_list.hpp"
+#include "kernels/ranking/repair_list.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/nodes/host_list_folding.hpp"
+#include "kernels/nodes/host_list.hpp"
+#include "kernels/ranking/list_maker.hpp"
 
 namespace rasmine::ranking {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 constexpr double kChronicChance = 0.05;
 
 // With no model: a node's own rate so far, drawn toward the machine's by one outage's worth.
-double counted_hazard(const Machine& machine, double own_outages) {
+double counted_hazard(const MachineSurvey& machine, double own_outages) {
   const Calendar& calendar = machine.calendar;
   const double horizons = std::max(1.0, static_cast<double>(calendar.now() - calendar.start()) /
                                             static_cast<double>(calendar.horizon()));
@@ -47,7 +48,7 @@ std::uint64_t fewest_chronic_outages(std::uint64_t outages, std::uint64_t nodes)
   return count;
 }
 
-CurrentList describe_list(const Machine& machine, const CutLists& lists, std::uint64_t top,
+CurrentList describe_list(const MachineSurvey& machine, const CutoffLists& lists, std::uint64_t top,
                           std::vector<ChronicNode> chronic) {
   CurrentList list;
   list.at = {machine.calendar.now()};
@@ -63,7 +64,7 @@ CurrentList describe_list(const Machine& machine, const CutLists& lists, std::ui
         kFewestExamples, name_of(list.ranked_by));
   }
   std::vector<std::string> names;
-  for (const Entry& entry : lists.list(kRisk)) {
+  for (const RankedNode& entry : lists.list(kRisk)) {
     const double hazard =
         lists.has_model
             ? entry.score
