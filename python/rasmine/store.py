@@ -6,12 +6,34 @@ import json
 import os
 from datetime import date
 from functools import cached_property
-from typing import Any
+from typing import IO, Any
 
 import pandas as pd
 
-from rasmine.frames import read_table
 from rasmine.program import find_program, output_of
+
+
+def typed(column: pd.Series, kind: str) -> pd.Series:
+    """Text stays as it is, so a job "007" or a node "NA" is not changed."""
+    if kind == "time":
+        return pd.to_datetime(column, utc=True)
+    if kind == "flag":
+        return column == "1"
+    if kind == "integer":
+        return pd.to_numeric(column).astype("Int64")
+    if kind == "number":
+        return column.replace("", "nan").astype(float)
+    return column
+
+
+def read_table(csv: IO[bytes]) -> pd.DataFrame:
+    """The program gives each column's type in the header, as NAME:TYPE."""
+    text = pd.read_csv(csv, dtype=str, na_filter=False, lineterminator="\n")
+    columns = {}
+    for title, column in text.reset_index(drop=True).items():
+        name, _, kind = str(title).rpartition(":")
+        columns[name] = typed(column, kind)
+    return pd.DataFrame(columns)
 
 
 def period_options(since: str | date | None, until: str | date | None) -> list[str]:
@@ -39,7 +61,8 @@ class Store:
 
     def table(self, name: str, *options: str) -> pd.DataFrame:
         """Any table of `rasmine export`."""
-        with output_of(self.program, "export", self.path, name, "--raw", "-q", *options) as output:
+        with output_of(self.program, "export", self.path, name, "--format", "typed-csv", "--raw",
+                       "-q", *options) as output:
             return read_table(output)
 
     def events(self, since: str | date | None = None,

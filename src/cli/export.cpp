@@ -1,29 +1,98 @@
+#include <absl/strings/str_replace.h>
+#include <unistd.h>
+
 #include <filesystem>
 
 #include "cli/commands.hpp"
-#include "cli/table_output.hpp"
-#include "stages/inspect/export_events.hpp"
-#include "stages/inspect/export_tables.hpp"
-#include "stages/jobs/export_jobs.hpp"
-#include "stages/nodes/export_outages.hpp"
-#include "stages/predict/export_findings.hpp"
-#include "stages/ranking/rank_nodes.hpp"
+#include "io/files/file.hpp"
+#include "stages/exports.hpp"
+#include "stages/inspect/search.hpp"
 
+// The commands that print a table of a store: export and search.
 namespace rasmine::cli {
 namespace {
 
-// Neither is set for the events, which take a period.
+namespace fs = std::filesystem;
+
+// How the tables of every release begin. Columns are only ever added at the end.
+constexpr const char* kTableStarts =
+    "time,last_time,location,job,type,category,fatal,runs,|"
+    "time,last_time,location,type,category,fatal,records,|"
+    "time,last_time,records,location,type,category,|"
+    "time,location,type,category,fatal,records,runs,|"
+    "time,predictor,cover_start,cover_end,|"
+    "time,ranker,rank,node|"
+    "type,category,fatal,records,runs,events|"
+    "file,line,reason,text|"
+    "body,head,support,confidence,lift,event_set_confidence|"
+    "start,end,node,category,message,mass_failure,|"
+    "job_id,user,state,node,outage_start,|"
+    "job_id,user,end,node_list,node_hours|"
+    "job_id,user,name,workdir,partition,state,submit,start,end,nodes,cpus,time_limit_minutes,"
+    "name_group,|"
+    "job_id,submit,end,state,(weekday,hour,user|last-outcome|tree|forest|history)\\b";
+
+// The same in any format: a column's name is followed by a comma, its type or its value.
+std::string table_mark() {
+  const std::string after_name = R"((?:,|:[a-z]+,|":.*?,"|(?: .*)?\n))";
+  return R"((?:\{")?(?:)" + absl::StrReplaceAll(kTableStarts, {{",", after_name}}) + ")";
+}
+
+// The file that writing to `path` replaces, or creates. Devices and pipes are written in place.
+fs::path file_to_replace(fs::path path) {
+  if (path == "/dev/stderr") return path;
+  io::require_replaceable(path, table_mark(), "table of rasmine's; give -o another name");
+  std::error_code ignored;
+  const fs::file_type type = fs::status(path, ignored).type();
+  if (type != fs::file_type::regular && type != fs::file_type::not_found) return path;
+  while (fs::is_symlink(path, ignored)) path = path.parent_path() / fs::read_symlink(path);
+  return path;
+}
+
+// Where a command's table goes.
+struct TableOutput {
+  // Empty for standard output.
+  std::string path;
+  io::TableFormat format = io::TableFormat::kCsv;
+  bool raw = false;
+
+  void add_options(Command& command) {
+    command.option("-o,--output", path, "Write to this file, whole or not at all")
+        .value_name("FILE");
+    command.choice("--format", format, "The form of the table");
+    command.flag("--raw", raw, "Leave text as it is, even if a spreadsheet would run it");
+  }
+
+  // Collective. The file appears only if `fill` has succeeded on every rank.
+  void write(Invocation& call, const std::function<void(io::RowPrinter&)>& fill) const {
+    std::optional<io::AtomicFile> file;
+    std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(nullptr, std::fclose);
+    if (call.context.comm.is_root() && !path.empty() && path != "-" && path != "/dev/stdout") {
+      stream.reset(fdopen(dup(file.emplace(file_to_replace(path)).descriptor()), "w"));
+      if (!stream) throw std::runtime_error(io::describe_failure("write", path));
+    }
+    io::RowPrinter out(call.context, file ? stream.get() : stdout, format, raw);
+    fill(out);
+    out.flush();
+    call.context.comm.vote();
+    if (!file) return;
+    if (std::fclose(stream.release()) != 0) {
+      throw std::runtime_error(io::describe_failure("write", path));
+    }
+    file->commit();
+  }
+};
+
 struct Exporter {
-  void (*alone)(const std::filesystem::path& store, io::CsvWriter& csv) = nullptr;
-  void (*together)(stages::Context&, const std::filesystem::path& store,
-                   io::CsvWriter& csv) = nullptr;
+  void (*run)(const stages::Export&) = nullptr;
+  bool is_collective = false;
 
   bool operator==(const Exporter&) const = default;
 };
 
 template <jobs::Target kTarget>
-void export_predictions(const std::filesystem::path& store, io::CsvWriter& csv) {
-  stages::export_job_predictions(store, kTarget, csv);
+void export_predictions(const stages::Export& request) {
+  stages::export_job_predictions(request, kTarget);
 }
 
 struct ExportOptions {
@@ -34,6 +103,13 @@ struct ExportOptions {
   std::optional<Micros> until;
 };
 
+struct SearchOptions {
+  std::string store;
+  RunQuery query;
+  bool new_types = false;
+  TableOutput output;
+};
+
 }  // namespace
 
 void add_export(Command& program) {
@@ -41,19 +117,19 @@ void add_export(Command& program) {
   command.example("rasmine export history incidents -o incidents.csv");
   auto& options = command.keep<ExportOptions>();
   const std::vector<std::pair<std::string, Exporter>> tables{
-      {"events", {}},
+      {"events", {stages::export_events, true}},
       {"types", {stages::export_types}},
       {"incidents", {stages::export_incidents}},
-      {"outages", {.together = stages::export_outages}},
-      {"planned", {.together = stages::export_planned}},
-      {"victims", {.together = stages::export_victims}},
-      {"unexplained", {.together = stages::export_unexplained}},
+      {"outages", {stages::export_outages, true}},
+      {"planned", {stages::export_planned, true}},
+      {"victims", {stages::export_victims, true}},
+      {"unexplained", {stages::export_unexplained, true}},
       {"rankings", {stages::export_rankings}},
       {"rules", {stages::export_rules}},
       {"warnings", {stages::export_warnings}},
       {"rejected", {stages::export_rejected}},
-      {"jobs", {stages::export_jobs}},
-      {"job-features", {stages::export_job_features}},
+      {"jobs", {stages::export_jobs, true}},
+      {"job-features", {stages::export_job_features, true}},
       {"job-predictions", {export_predictions<jobs::Target::kFailed>}},
       {"timeout-predictions", {export_predictions<jobs::Target::kTimeout>}},
       {"memory-predictions", {export_predictions<jobs::Target::kOutOfMemory>}},
@@ -63,21 +139,51 @@ void add_export(Command& program) {
   options.output.add_options(command);
   command.time("--since", options.since, "Only the events that start at or after this time");
   command.time("--until", options.until, "Only the events that start before this time");
-  const auto spreads = [&options] { return options.exporter.alone == nullptr; };
+  const auto spreads = [&options] { return options.exporter.is_collective; };
   command.on_run_spread_if(spreads, [&options](Invocation& call) {
     call.open_store(options.store);
-    options.output.write(call, [&](io::CsvWriter& csv) {
-      if (options.exporter == Exporter()) {
-        const Period period{options.since.value_or(INT64_MIN), options.until.value_or(kNever) - 1};
-        return stages::export_events(call.context, options.store, period, csv);
-      }
-      if (options.since || options.until) {
-        throw InputError("--since and --until are for the events only");
-      }
-      if (options.exporter.alone != nullptr) return options.exporter.alone(options.store, csv);
-      options.exporter.together(call.context, options.store, csv);
+    if ((options.since || options.until) && options.exporter.run != stages::export_events) {
+      throw InputError("--since and --until are for the events only");
+    }
+    const Period period{options.since.value_or(INT64_MIN), options.until.value_or(kNever) - 1};
+    options.output.write(call, [&](io::RowPrinter& out) {
+      options.exporter.run({call.context, options.store, out, period});
     });
   });
+}
+
+void add_search(Command& program) {
+  Command command = program.subcommand("search", "Find runs of records in a store, as CSV");
+  command.example("rasmine search history --since 2025-03-01 --location 'cn[01-04]' --fatal");
+  auto& options = command.keep<SearchOptions>();
+  RunQuery& query = options.query;
+  command.option("DIR", options.store, "The store").required();
+  command.time("--since", query.since, "Only what began at or after this time");
+  command.time("--until", query.until, "Only what began before this time");
+  command.option("--location", query.locations, "Only on these nodes, or in places such as a rack")
+      .value_name("HOSTLIST");
+  command.option("--type", query.types, "Only of this type; may be repeated");
+  command.option("--category", query.categories, "Only of this category; may be repeated");
+  command.flag("--fatal", query.fatal_only, "Only fatal records");
+  command
+      .custom(
+          "--match", [&query](const std::string& text) { query.message.emplace(text); },
+          "Only where the first message holds this regular expression")
+      .value_name("REGEX");
+  command.flag("--new-types", options.new_types,
+               "List the types whose first record in the store is such a one");
+  options.output.add_options(command);
+  command.on_run_spread_if(
+      [] { return true; },
+      [&options, &query](Invocation& call) {
+        if (query.since && query.until && *query.until < *query.since) {
+          throw InputError("--until lies before --since");
+        }
+        call.open_store(options.store);
+        const auto search = options.new_types ? stages::search_new_types : stages::search_runs;
+        options.output.write(
+            call, [&](io::RowPrinter& out) { search(call.context, options.store, query, out); });
+      });
 }
 
 }  // namespace rasmine::cli

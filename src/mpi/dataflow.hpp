@@ -97,6 +97,14 @@ std::vector<Row> exchange(mpi::Communicator& comm, std::vector<std::vector<Row>>
   }
 }
 
+// Gives each rank rows_for(rank), which only the root calls.
+template <class Row>
+std::vector<Row> scatter(mpi::Communicator& comm, const auto& rows_for) {
+  std::vector<std::vector<Row>> outgoing(comm.size());
+  for (int rank = 0; comm.is_root() && rank < comm.size(); ++rank) outgoing[rank] = rows_for(rank);
+  return exchange(comm, std::move(outgoing));
+}
+
 // The rank that has the rows of a key, which is a number or a hash.
 inline int owner_of(const mpi::Communicator& comm, std::uint64_t key) {
   return static_cast<int>(mix_bits(key) % comm.size());

@@ -5,7 +5,7 @@
 #include "io/files/file.hpp"
 #include "io/logs/first_stamps.hpp"
 #include "io/logs/log_stream.hpp"
-#include "io/text/csv_writer.hpp"
+#include "io/text/row_printer.hpp"
 #include "io/text/text_input.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/text.hpp"
@@ -16,10 +16,35 @@ namespace {
 constexpr std::uint64_t kRejectedLinesShown = 5;
 constexpr std::size_t kReadBytes = 64 << 10;
 
+struct ParsedRow {
+  const Record& record;
+  const EventType& type;
+  std::string_view message_template;
+
+  void print(io::RowPrinter& out) const {
+    out("time", Timestamp{record.time});
+    out("location", record.location);
+    out("job", record.job);
+    out("facility", record.facility);
+    out("severity", record.severity);
+    out("event_id", record.event_id);
+    out("message", record.message);
+    out("template", message_template);
+    out("type", type.name);
+    out("category", type.category);
+    out("fatal", type.fatal);
+    out("end", Timestamp{record.end});
+    out("signal", type.signal == Signal::kNone ? "" : name_of(type.signal));
+  }
+};
+
 class RecordPrinter {
  public:
   RecordPrinter(const Context& context, const ParseOptions& options)
-      : context_(context), options_(options), formats_(options.read), csv_(stdout, options.raw) {}
+      : context_(context),
+        options_(options),
+        formats_(options.read),
+        out_(context, stdout, io::TableFormat::kCsv, options.raw) {}
 
   void print_files(const std::vector<std::string>& paths) {
     // Those of pipes stay empty, since a pipe can be read only once.
@@ -33,7 +58,8 @@ class RecordPrinter {
     for (std::size_t i = 0; i < paths.size(); ++i) print_file(paths[i], formats[i]);
   }
 
-  void finish() const {
+  void finish() {
+    if (records_ > 0) out_.flush();
     if (records_ + rejected_ == 0) throw InputError("the log is empty");
     if (rejected_ == 0) return;
     const std::string share =
@@ -70,23 +96,9 @@ class RecordPrinter {
   }
 
   void print(const Record& record, io::LogParser& parser) {
-    if (records_++ == 0) {
-      csv_.header({"time", "location", "job", "facility", "severity", "event_id", "message",
-                   "template", "type", "category", "fatal", "end", "signal"});
-    }
+    ++records_;
     const EventType* type = parser.classify(record, parser.location_class(record.location));
-    if (type == nullptr) return;
-    csv_.text(format_time(record.time))
-        .text(record.location)
-        .text(record.job)
-        .text(record.facility);
-    csv_.text(record.severity)
-        .text(record.event_id)
-        .text(record.message)
-        .text(parser.last_template());
-    csv_.text(type->name).text(type->category).integer(type->fatal ? 1 : 0);
-    csv_.text(record.end == kNever ? "" : format_time(record.end));
-    csv_.text(type->signal == Signal::kNone ? "" : name_of(type->signal)).end_row();
+    if (type != nullptr) print_({record, *type, parser.last_template()});
   }
 
   void reject(const std::string& name, const io::RejectedLine& line) {
@@ -99,7 +111,9 @@ class RecordPrinter {
   const Context& context_;
   const ParseOptions& options_;
   io::LogFormats formats_;
-  io::CsvWriter csv_;
+  io::RowPrinter out_;
+  std::function<void(const ParsedRow&)> print_ =
+      out_.table([this](const ParsedRow& row) { row.print(out_); }, ParsedRow{{}, {}, {}});
   std::uint64_t records_ = 0;
   std::uint64_t rejected_ = 0;
   std::string first_reason_;

@@ -4,7 +4,6 @@
 
 #include "io/hdf5/column_reader.hpp"
 #include "io/hdf5/column_writer.hpp"
-#include "io/text/csv_writer.hpp"
 #include "io/text/line_reader.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/text.hpp"
@@ -43,23 +42,6 @@ TEST(TextInput, KeepsTextThatFollowsLeadingNuls) {
 
 TEST(LineReader, RefusesALineOverTheLimit) {
   EXPECT_THROW(lines_of(std::string(kLongestLineBytes + 1, 'x')), InputError);
-}
-
-std::string csv_field(std::string_view text, bool raw) {
-  const ScratchFolder folder;
-  std::FILE* out = std::fopen(folder.path("csv").c_str(), "w");
-  CsvWriter(out, raw).text(text).end_row();
-  std::fclose(out);
-  return read_file(folder.path("csv"));
-}
-
-TEST(CsvWriter, KeepsTextAsText) {
-  EXPECT_EQ(csv_field("=1+1", false), "'=1+1\n");
-  EXPECT_EQ(csv_field("=1+1", true), "=1+1\n");
-  EXPECT_EQ(csv_field("-12", false), "-12\n");
-  EXPECT_EQ(csv_field("-1+A1", false), "'-1+A1\n");
-  EXPECT_EQ(csv_field("a,\"b\"\nc", false), "\"a,\"\"b\"\"\nc\"\n");
-  EXPECT_EQ(csv_field("\x1b[2J\xC2\x9B\xE9", false), "\\x1b[2J\\x9b\xC3\xA9\n");
 }
 
 TEST(Sizes, ReadAsSlurmWritesThem) {

@@ -36,7 +36,7 @@ void write_store(const std::string& folder, std::span<const Job> all, Random& ra
   JobIndex index;
   for (std::uint64_t part = 0; !all.empty(); ++part) {
     const auto share = all.first(std::min<std::size_t>(all.size(), 1 + random.below(300)));
-    write_job_part(alone, file, part, share);
+    write_job_part(file, part, share);
     for (std::size_t i = 0; i < share.size(); ++i) {
       if (i == 0 || random.chance(0.1)) {
         index.blocks.emplace_back().part = part;

@@ -156,7 +156,7 @@ TEST(Partition, SharesCoverHugeTotals) {
   EXPECT_EQ(deal_by_cost(std::vector{1.0, 5.0, 2.0, 2.0}, 2), (std::vector{1, 0, 1, 1}));
 }
 
-TEST(ColumnWriter, WritesQueuedColumnsOfAnySizeInRankOrder) {
+void expect_queued_columns_in_rank_order(int most_rows) {
   Communicator& comm = world();
   const testing::ScratchFolder folder;
   std::string path = folder.path("columns.h5");
@@ -170,7 +170,7 @@ TEST(ColumnWriter, WritesQueuedColumnsOfAnySizeInRankOrder) {
     }
   };
   io::ColumnWriter writer(comm, path, {"test", 1, 42});
-  for (const int rows : {0, 5, 70'000}) {
+  for (const int rows : {0, 5, most_rows}) {
     std::vector<int> values;
     StringTable names;
     add_rows(comm.rank(), rows, values, names);
@@ -180,14 +180,21 @@ TEST(ColumnWriter, WritesQueuedColumnsOfAnySizeInRankOrder) {
   writer.commit();
 
   const io::ColumnReader reader(path, "test", 1);
-  for (const int rows : {0, 5, 70'000}) {
+  for (const int rows : {0, 5, most_rows}) {
     std::vector<int> values;
     StringTable names;
     for (int rank = 0; rank < comm.size(); ++rank) add_rows(rank, rows, values, names);
     EXPECT_TRUE(reader.read<int>("values/" + std::to_string(rows)) == values) << rows;
-    EXPECT_TRUE(reader.read_strings("names/" + std::to_string(rows)) == names) << rows;
+    EXPECT_TRUE(reader.read_strings("names/" + std::to_string(rows), 0, names.size()) == names)
+        << rows;
   }
   comm.vote();
+}
+
+TEST(ColumnWriter, WritesQueuedColumnsOfAnySizeInRankOrder) {
+  // The root writes the first file alone.
+  expect_queued_columns_in_rank_order(1000);
+  expect_queued_columns_in_rank_order(200'000);
 }
 
 TEST(ColumnWriter, WritesCollectivelyEvenWhenARankHasNoRows) {
@@ -199,9 +206,12 @@ TEST(ColumnWriter, WritesCollectivelyEvenWhenARankHasNoRows) {
   StringTable names;
   for (const int value : message(comm.rank(), 0)) names.push_back(std::to_string(value));
   io::ColumnWriter writer(comm, path, {"test", 1, 42});
-  writer.write_strings("names", names);
+  writer.queue_strings("names", names);
   writer.write("empty", std::vector<double>());
   writer.write("group/values", message(comm.rank(), 0));
+  // So little only waits, and the values must outlive the call that gave them.
+  EXPECT_FALSE(writer.wrote_collectively());
+  writer.write("large", std::vector<double>(comm.rank() == 1 ? 0 : 300'000, comm.rank()));
   EXPECT_EQ(writer.wrote_collectively(), comm.size() > 1);
   writer.commit();
 
@@ -217,6 +227,7 @@ TEST(ColumnWriter, WritesCollectivelyEvenWhenARankHasNoRows) {
   }
   EXPECT_EQ(reader.rows("group/values"), row);
   EXPECT_EQ(reader.rows("empty"), 0U);
+  EXPECT_EQ(reader.read<double>("large").back(), comm.size() == 2 ? 0 : comm.size() - 1);
   comm.vote();
 }
 

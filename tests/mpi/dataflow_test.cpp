@@ -51,6 +51,12 @@ TEST(Dataflow, ReduceAndScanKeepTheOrderOfRanks) {
   EXPECT_EQ(exclusive_scan(comm, mine, append_text), letters.substr(0, comm.rank()));
 }
 
+TEST(Dataflow, ScatterGivesEachRankTheRootsRows) {
+  mpi::Communicator& comm = rasmine::testing::world();
+  const auto rows_for = [&](int rank) { return std::vector<int>(rank, rank + comm.rank()); };
+  EXPECT_EQ(scatter<int>(comm, rows_for), std::vector<int>(comm.rank(), comm.rank()));
+}
+
 TEST(Dataflow, TopKIsTheStartOfTheSortedRows) {
   mpi::Communicator& comm = rasmine::testing::world();
   std::vector<int> all(100);

@@ -50,6 +50,13 @@ def test_each_table_equals_its_export(rasmine, site, table):
     assert_equals_export(rasmine, getattr(site, table), site.path, table)
 
 
+def test_the_program_gives_the_types(site):
+    types = {**site.jobs.dtypes, **site.table("job-features").dtypes, **site.outages.dtypes}
+    assert [str(types[name]) for name in ("memory_asked_mib", "weekday", "mass_failure", "hours",
+                                          "down_from", "job_id")] == [
+        "Int64", "Int64", "bool", "float64", "datetime64[ns, UTC]", "object"]
+
+
 def test_released_stores_open(rasmine, fixtures, tmp_path):
     path = shutil.copytree(fixtures / "ras-store-1/store", tmp_path / "store")
     shutil.copy(fixtures / "jobs-v1/jobs.h5", path)

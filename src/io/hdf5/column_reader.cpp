@@ -11,8 +11,6 @@
 
 #include "io/files/file.hpp"
 #include "io/hdf5/handle.hpp"
-#include "io/hdf5/held_files.hpp"
-#include "io/hdf5/newer_file.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/hash.hpp"
 #include "mpi/partition.hpp"
@@ -74,7 +72,8 @@ ValueType stored_type(hid_t dataset) {
   return {kind, bytes};
 }
 
-void read_rows(hid_t dataset, ValueType type, std::uint64_t begin, std::uint64_t count, void* out) {
+void read_dataset(hid_t dataset, ValueType type, std::uint64_t begin, std::uint64_t count,
+                  void* out) {
   if (count == 0) return;
   const hdf5::Selection selection(dataset, begin, count);
   check(H5Dread(dataset, hdf5::native_type(type), selection.memory, selection.file, H5P_DEFAULT,
@@ -111,7 +110,7 @@ struct ColumnReader::Column {
         rows(count_rows(dataset)) {
     const Handle table(H5Dopen2(file, ("checksums/" + name).c_str(), H5P_DEFAULT));
     std::vector<std::uint64_t> pairs(count_rows(table));
-    read_rows(table, ValueType::of<std::uint64_t>(), 0, pairs.size(), pairs.data());
+    read_dataset(table, ValueType::of<std::uint64_t>(), 0, pairs.size(), pairs.data());
     for (std::size_t i = 0; i + 1 < pairs.size(); i += 2) {
       edges.push_back(pairs[i]);
       checksums.push_back(pairs[i + 1]);
@@ -134,7 +133,12 @@ struct ColumnReader::State {
   Handle file;
   FileStamp stamp;
   std::map<std::string, Column> columns;
-  std::vector<char> buffer;
+  // The checked parts that were read last, from `first` up to `last`.
+  struct {
+    std::string column;
+    std::size_t first = 0, last = 0;
+    std::vector<char> bytes;
+  } buffer;
 };
 
 ColumnReader::ColumnReader(const std::filesystem::path& path, std::string_view kind,
@@ -168,6 +172,7 @@ const FileStamp& ColumnReader::stamp() const {
 }
 
 bool ColumnReader::has(const std::string& name) const {
+  if (state_->columns.contains(name) || state_->columns.contains(name + "/ends")) return true;
   for (std::size_t end = 0; end != std::string::npos;) {
     end = name.find('/', end + 1);
     const htri_t exists = H5Lexists(state_->file, name.substr(0, end).c_str(), H5P_DEFAULT);
@@ -203,24 +208,31 @@ void ColumnReader::read_values(const std::string& name, ValueType type, std::uin
   const std::vector<std::uint64_t>& edges = stored.edges;
   const std::size_t width = stored.type.bytes;
   const std::uint64_t end = begin + count;
-  std::vector<char>& buffer = state_->buffer;
+  auto& buffer = state_->buffer;
+  const auto at = [&](std::uint64_t row) {
+    return buffer.bytes.data() + (row - edges[buffer.first]) * width;
+  };
+  const auto load = [&](std::size_t first, std::size_t last) {
+    const std::uint64_t length = edges[last] - edges[first];
+    buffer.first = buffer.last = first;
+    buffer.column = name;
+    buffer.bytes.resize(std::max<std::size_t>(buffer.bytes.size(), length * width));
+    read_dataset(stored.dataset, stored.type, edges[first], length, buffer.bytes.data());
+    for (std::size_t part = first; part < last; ++part) {
+      if (stable_hash({at(edges[part]), at(edges[part + 1])}) != stored.checksums[part]) {
+        throw std::runtime_error(fmt::format("'{}' fails its checksum", name));
+      }
+    }
+    buffer.last = last;
+  };
   try {
     for (std::uint64_t row = begin; row < end;) {
-      const std::size_t first = std::ranges::upper_bound(edges, row) - edges.begin() - 1;
-      const std::size_t last = std::min<std::size_t>(
-          first + kPartsAtOnce, std::ranges::lower_bound(edges, end) - edges.begin());
-      buffer.resize(std::max<std::size_t>(buffer.size(), (edges[last] - edges[first]) * width));
-      read_rows(stored.dataset, stored.type, edges[first], edges[last] - edges[first],
-                buffer.data());
-      const auto at = [&](std::uint64_t index) {
-        return buffer.data() + (index - edges[first]) * width;
-      };
-      for (std::size_t part = first; part < last; ++part) {
-        if (stable_hash({at(edges[part]), at(edges[part + 1])}) != stored.checksums[part]) {
-          throw std::runtime_error(fmt::format("'{}' fails its checksum", name));
-        }
+      const std::size_t part = std::ranges::upper_bound(edges, row) - edges.begin() - 1;
+      if (buffer.column != name || part < buffer.first || part >= buffer.last) {
+        load(part, std::min<std::size_t>(part + kPartsAtOnce,
+                                         std::ranges::lower_bound(edges, end) - edges.begin()));
       }
-      const std::uint64_t stop = std::min(end, edges[last]);
+      const std::uint64_t stop = std::min(end, edges[buffer.last]);
       convert(stored.type, type, at(row), stop - row,
               static_cast<char*>(out) + (row - begin) * type.bytes);
       row = stop;
@@ -230,11 +242,16 @@ void ColumnReader::read_values(const std::string& name, ValueType type, std::uin
   }
 }
 
-std::string ColumnReader::read_text(const std::string& name, std::uint64_t begin,
-                                    std::uint64_t count) const {
+void ColumnReader::read_into(std::string& bytes, const std::string& name, ValueType type,
+                             std::uint64_t begin, std::uint64_t count) const {
   require_rows(name, begin, count);
-  std::string text(count, '\0');
-  read_values(name, ValueType::of<char>(), begin, count, text.data());
+  bytes.resize(count * type.bytes);
+  read_values(name, type, begin, count, bytes.data());
+}
+
+std::string ColumnReader::read_text(const std::string& name) const {
+  std::string text;
+  read_into(text, name, ValueType::of<char>(), 0, rows(name));
   return text;
 }
 
@@ -246,12 +263,8 @@ StringTable ColumnReader::read_strings(const std::string& name, std::uint64_t be
   table.ends = read<std::uint64_t>(name + "/ends", begin, count);
   for (std::uint64_t& end : table.ends) end -= base;
   if (!std::ranges::is_sorted(table.ends)) fail(fmt::format("'{}' is out of order", name));
-  table.bytes = read_text(name + "/bytes", base, table.ends.back());
+  read_into(table.bytes, name + "/bytes", ValueType::of<char>(), base, table.ends.back());
   return table;
-}
-
-StringTable ColumnReader::read_strings(const std::string& name) const {
-  return read_strings(name, 0, rows(name + "/ends"));
 }
 
 void ColumnReader::close_columns() const {

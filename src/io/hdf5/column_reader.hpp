@@ -36,10 +36,11 @@ class ColumnReader {
   std::vector<T> read(const std::string& name) const {
     return read<T>(name, 0, rows(name));
   }
+  // The same for a type that is known only at run time.
+  void read_into(std::string& bytes, const std::string& name, ValueType type, std::uint64_t begin,
+                 std::uint64_t count) const;
   StringTable read_strings(const std::string& name, std::uint64_t begin, std::uint64_t count) const;
-  StringTable read_strings(const std::string& name) const;
-  std::string read_text(const std::string& name, std::uint64_t begin, std::uint64_t count) const;
-  std::string read_text(const std::string& name) const { return read_text(name, 0, rows(name)); }
+  std::string read_text(const std::string& name) const;
 
   // A column that was read stays open, at a few kB each, until this is called.
   void close_columns() const;
@@ -68,5 +69,15 @@ std::string column_file_mark(std::string_view kind);
 // Whether `path` is a file with just this stamp, so that its stage need not run again. A damaged
 // file is not. One that the stage must not replace, being newer or foreign, throws InputError.
 bool is_up_to_date(const std::filesystem::path& path, const FileStamp& stamp);
+
+// Throws InputError if the file may be sound but cannot be read: it is of a newer format, or is
+// closed to this user. A missing or damaged one passes.
+void refuse_newer_file(const std::filesystem::path& path, std::string_view kind,
+                       std::uint32_t newest_version);
+
+// From now on a ColumnReader of `path` reads the file that has this name now, even once another has
+// replaced it. Does nothing if the name is held already, or is no HDF5 file that can be opened.
+void hold_file(const std::filesystem::path& path);
+void release_held_files();
 
 }  // namespace rasmine::io

@@ -26,8 +26,10 @@ constexpr std::size_t kChecksumBytes = 64 << 10;
 // Room for HDF5's own structures beyond the last column.
 constexpr std::uint64_t kMetadataBytes = 128 << 10;
 
-// A queued column of less than this is not worth a collective write, and goes through the root.
-constexpr std::uint64_t kGatheredBytes = 256 << 10;
+// A column of less than this is not worth a collective write, and goes through the root.
+constexpr std::uint64_t kSmallColumnBytes = 256 << 10;
+// A file is not worth opening on all ranks if those besides the root have less than this for it.
+constexpr std::uint64_t kSmallFileBytes = 2 << 20;
 
 // This rank's rows of a column.
 struct ColumnPart {
@@ -52,23 +54,6 @@ template <class T>
 void hold(ColumnPart& column, std::vector<T> values) {
   const auto kept = std::make_shared<std::vector<T>>(std::move(values));
   column.values = {kept, kept->data()};
-}
-
-std::shared_ptr<const void> borrowed(const void* values) {
-  return {std::shared_ptr<void>(), values};
-}
-
-std::vector<ColumnPart> columns_of_strings(const std::string& name,
-                                           const std::shared_ptr<const StringTable>& strings) {
-  return {{name + "/bytes",
-           ValueType::of<char>(),
-           {strings, strings->bytes.data()},
-           strings->bytes.size()},
-          {name + "/ends",
-           ValueType::of<std::uint64_t>(),
-           {strings, strings->ends.data()},
-           strings->size(),
-           true}};
 }
 
 // Returns the rows that each rank has of each column.
@@ -109,29 +94,38 @@ ColumnPart checksums_of(const ColumnPart& column) {
   return checksums;
 }
 
-// Moves all rows of the small columns to the root, in one message from each rank.
+// Moves all rows of the columns of less than `small_bytes` to the root, in one message from each
+// rank.
 void gather_small(mpi::Communicator& comm, std::span<ColumnPart> columns,
-                  const std::vector<std::vector<std::uint64_t>>& rows) {
+                  const std::vector<std::vector<std::uint64_t>>& rows, std::uint64_t small_bytes) {
   if (comm.size() == 1) return;
   std::string mine;
   for (ColumnPart& column : columns) {
-    column.is_on_root = column.total * column.type.bytes < kGatheredBytes;
-    if (column.is_on_root) mine.append(column.bytes());
+    column.is_on_root = column.total * column.type.bytes < small_bytes;
+    if (column.is_on_root && !comm.is_root()) mine.append(column.bytes());
   }
   const std::vector<std::string> messages = comm.gather(mine);
   std::vector<const char*> unread;
   for (const std::string& message : messages) unread.push_back(message.data());
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    if (!columns[i].is_on_root) continue;
+    ColumnPart& column = columns[i];
+    if (!column.is_on_root || column.total == rows[0][i]) continue;
     std::vector<char> bytes;
-    for (std::size_t rank = 0; rank < unread.size(); ++rank) {
+    if (comm.is_root()) bytes.assign(column.bytes().begin(), column.bytes().end());
+    for (std::size_t rank = 1; rank < unread.size(); ++rank) {
       const char* const begin = unread[rank];
-      unread[rank] += rows[rank][i] * columns[i].type.bytes;
+      unread[rank] += rows[rank][i] * column.type.bytes;
       bytes.insert(bytes.end(), begin, unread[rank]);
     }
-    columns[i].rows = bytes.size() / columns[i].type.bytes;
-    hold(columns[i], std::move(bytes));
+    column.rows = bytes.size() / column.type.bytes;
+    hold(column, std::move(bytes));
   }
+}
+
+std::uint64_t bytes_of(std::span<const ColumnPart> columns) {
+  std::uint64_t bytes = 0;
+  for (const ColumnPart& column : columns) bytes += column.bytes().size();
+  return bytes;
 }
 
 // RASMINE_MPIIO_HINTS is "key=value,key=value".
@@ -166,15 +160,44 @@ void write_stamp(hid_t file, const FileStamp& stamp) {
   write_attribute(file, "fingerprint", H5T_NATIVE_UINT64, &stamp.fingerprint);
 }
 
-}  // namespace
-
-struct ColumnWriter::State {
-  State(mpi::Communicator& ranks, const std::filesystem::path& final_path)
+// An HDF5 file under its temporary name. Every call is collective.
+struct OpenFile {
+  OpenFile(mpi::Communicator& ranks, const std::filesystem::path& final_path)
       : comm(ranks), path(final_path), temporary(final_path.string().append(kTemporarySuffix)) {}
+  OpenFile(const OpenFile&) = delete;
 
   // Closing is collective, so after a failure the HDF5 file is left open and only its name goes.
-  ~State() {
-    if (!committed && comm.is_root()) unlink(temporary.c_str());
+  ~OpenFile() {
+    if (!has_its_name && comm.is_root()) unlink(temporary.c_str());
+  }
+
+  void create(const FileStamp& stamp) {
+    if (comm.is_root()) unlink(temporary.c_str());
+    comm.vote();
+    // A rank that cannot write here says so now, rather than failing inside a collective open.
+    own_view.emplace(File::update(temporary));
+
+    const Handle access(hdf5::new_access_list());
+    // The 1.8 format has checksums on HDF5's own structures.
+    check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
+    link_creation = Handle(H5Pcreate(H5P_LINK_CREATE));
+    check(H5Pset_create_intermediate_group(link_creation, 1));
+    dataset_creation = Handle(H5Pcreate(H5P_DATASET_CREATE));
+    check(H5Pset_alloc_time(dataset_creation, H5D_ALLOC_TIME_EARLY));
+    check(H5Pset_fill_time(dataset_creation, H5D_FILL_TIME_NEVER));
+    check(H5Pset_obj_track_times(dataset_creation, false));
+    transfer = Handle(H5Pcreate(H5P_DATASET_XFER));
+
+    together([&] { reserve(0); });
+    together([&] {
+      if (comm.size() > 1) {
+        use_mpi_io(access);
+        check(H5Pset_dxpl_mpio(transfer, H5FD_MPIO_COLLECTIVE));
+      }
+      file = check(H5Fcreate(temporary.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access));
+      reserved = 0;
+      write_stamp(file, stamp);
+    });
   }
 
   // Runs collective HDF5 calls, which no rank may enter if another has failed.
@@ -247,20 +270,18 @@ struct ColumnWriter::State {
     });
   }
 
-  // Their checksums wait for the commit.
-  void write_columns(std::vector<ColumnPart> columns, bool were_queued) {
-    if (columns.empty()) return;
-    const auto rows = place(comm, columns);
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-      if (columns[i].are_ends && were_queued && columns[i - 1].total <= UINT32_MAX) {
-        shift_ends<std::uint32_t>(columns[i], columns[i - 1].begin);
-      } else if (columns[i].are_ends) {
-        shift_ends<std::uint64_t>(columns[i], columns[i - 1].begin);
-      }
-      checksums.push_back(checksums_of(columns[i]));
+  void finish() {
+    together([&] { check(H5Fclose(file)); });
+    comm.vote();
+    // Gives back the space that was reserved and not used.
+    if (comm.is_root()) std::filesystem::resize_file(temporary, own_view->size());
+    own_view->sync();
+    comm.vote();
+    if (comm.is_root()) {
+      set_access(temporary, path);
+      rename_durably(temporary, path);
     }
-    if (were_queued) gather_small(comm, columns, rows);
-    write_datasets(columns);
+    has_its_name = true;
   }
 
   mpi::Communicator& comm;
@@ -271,53 +292,50 @@ struct ColumnWriter::State {
   Handle link_creation;
   Handle dataset_creation;
   Handle transfer;
-  std::vector<ColumnPart> queued;
-  std::vector<ColumnPart> checksums;
   std::uint64_t reserved = 0;
-  bool committed = false;
+  bool has_its_name = false;
+};
+
+}  // namespace
+
+struct ColumnWriter::State {
+  // Places the queued columns among the ranks' rows. Their checksums wait for the commit.
+  std::vector<ColumnPart> take_queued(std::uint64_t small_bytes) {
+    std::vector<ColumnPart> columns = std::exchange(queued, {});
+    const auto rows = place(comm, columns);
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      if (!columns[i].are_ends) continue;
+      const ColumnPart& text = columns[i - 1];
+      text.total <= UINT32_MAX ? shift_ends<std::uint32_t>(columns[i], text.begin)
+                               : shift_ends<std::uint64_t>(columns[i], text.begin);
+    }
+    gather_small(comm, columns, rows, small_bytes);
+    for (const ColumnPart& column : columns) checksums.push_back(checksums_of(column));
+    return columns;
+  }
+
+  OpenFile& open(mpi::Communicator& ranks) {
+    if (!file) file.emplace(ranks, path).create(stamp);
+    return *file;
+  }
+
+  mpi::Communicator& comm;
+  std::filesystem::path path;
+  FileStamp stamp;
+  mpi::Communicator alone{};
+  std::optional<OpenFile> file{};
+  std::vector<ColumnPart> queued{};
+  std::vector<ColumnPart> checksums{};
 };
 
 ColumnWriter::ColumnWriter(mpi::Communicator& comm, const std::filesystem::path& path,
                            const FileStamp& stamp)
-    : state_(std::make_unique<State>(comm, path)) {
-  State& state = *state_;
-  if (comm.is_root()) unlink(state.temporary.c_str());
-  comm.vote();
-  // A rank that cannot write here says so now, rather than failing inside a collective open.
-  state.own_view.emplace(File::update(state.temporary));
-
-  const Handle access(hdf5::new_access_list());
-  // The 1.8 format has checksums on HDF5's own structures.
-  check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
-  state.link_creation = Handle(H5Pcreate(H5P_LINK_CREATE));
-  check(H5Pset_create_intermediate_group(state.link_creation, 1));
-  state.dataset_creation = Handle(H5Pcreate(H5P_DATASET_CREATE));
-  check(H5Pset_alloc_time(state.dataset_creation, H5D_ALLOC_TIME_EARLY));
-  check(H5Pset_fill_time(state.dataset_creation, H5D_FILL_TIME_NEVER));
-  check(H5Pset_obj_track_times(state.dataset_creation, false));
-  state.transfer = Handle(H5Pcreate(H5P_DATASET_XFER));
-
-  state.together([&] { state.reserve(0); });
-  state.together([&] {
-    if (comm.size() > 1) {
-      use_mpi_io(access);
-      check(H5Pset_dxpl_mpio(state.transfer, H5FD_MPIO_COLLECTIVE));
-    }
-    state.file = check(H5Fcreate(state.temporary.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access));
-    state.reserved = 0;
-    write_stamp(state.file, stamp);
-  });
-}
+    : state_(new State{comm, path, stamp}) {}
 
 ColumnWriter::~ColumnWriter() = default;
 
-void ColumnWriter::write_values(const std::string& name, ValueType type, const void* values,
-                                std::size_t rows) {
-  state_->write_columns({{name, type, borrowed(values), rows}}, false);
-}
-
-void ColumnWriter::write_strings(const std::string& name, const StringTable& strings) {
-  state_->write_columns(columns_of_strings(name, {borrowed(nullptr), &strings}), false);
+mpi::Communicator& ColumnWriter::comm() const {
+  return state_->comm;
 }
 
 void ColumnWriter::queue_values(const std::string& name, ValueType type,
@@ -326,38 +344,47 @@ void ColumnWriter::queue_values(const std::string& name, ValueType type,
 }
 
 void ColumnWriter::queue_strings(const std::string& name, StringTable strings) {
-  std::ranges::move(columns_of_strings(name, std::make_shared<StringTable>(std::move(strings))),
-                    std::back_inserter(state_->queued));
+  const auto kept = std::make_shared<StringTable>(std::move(strings));
+  queue_values(name + "/bytes", ValueType::of<char>(), {kept, kept->bytes.data()},
+               kept->bytes.size());
+  queue_values(name + "/ends", ValueType::of<std::uint64_t>(), {kept, kept->ends.data()},
+               kept->size());
+  state_->queued.back().are_ends = true;
 }
 
 void ColumnWriter::write_text(const std::string& name, std::string_view text) {
-  write(name, state_->comm.is_root() ? text : std::string_view());
+  queue(name, std::vector(text.begin(), comm().is_root() ? text.end() : text.begin()));
+}
+
+void ColumnWriter::flush() {
+  State& state = *state_;
+  if (state.comm.sum(bytes_of(state.queued)) >= kSmallFileBytes) {
+    return state.open(state.comm).write_datasets(state.take_queued(kSmallColumnBytes));
+  }
+  for (ColumnPart& column : state.queued) {
+    const bool is_borrowed = column.values.use_count() == 0;
+    if (is_borrowed) hold(column, std::vector(column.bytes().begin(), column.bytes().end()));
+  }
 }
 
 bool ColumnWriter::wrote_collectively() const {
   H5D_mpio_actual_io_mode_t mode = H5D_MPIO_NO_COLLECTIVE;
-  check(H5Pget_mpio_actual_io_mode(state_->transfer, &mode));
+  if (state_->file) check(H5Pget_mpio_actual_io_mode(state_->file->transfer, &mode));
   return mode == H5D_MPIO_CONTIGUOUS_COLLECTIVE;
 }
 
 void ColumnWriter::commit() {
   State& state = *state_;
-  state.write_columns(std::exchange(state.queued, {}), true);
-  if (!state.checksums.empty()) {
-    gather_small(state.comm, state.checksums, place(state.comm, state.checksums));
-    state.write_datasets(state.checksums);
+  const std::uint64_t to_send = state.comm.is_root() ? 0 : bytes_of(state.queued);
+  const bool is_small = !state.file && state.comm.sum(to_send) < kSmallFileBytes;
+  std::vector<ColumnPart> columns = state.take_queued(is_small ? UINT64_MAX : kSmallColumnBytes);
+  if (!is_small || state.comm.is_root()) {
+    mpi::Communicator& writers = is_small ? state.alone : state.comm;
+    gather_small(writers, state.checksums, place(writers, state.checksums), kSmallColumnBytes);
+    std::ranges::move(state.checksums, std::back_inserter(columns));
+    state.open(writers).write_datasets(columns);
+    state.file->finish();
   }
-  state.together([&] { check(H5Fclose(state.file)); });
-  state.comm.vote();
-  // Gives back the space that was reserved and not used.
-  if (state.comm.is_root()) std::filesystem::resize_file(state.temporary, state.own_view->size());
-  state.own_view->sync();
-  state.comm.vote();
-  if (state.comm.is_root()) {
-    set_access(state.temporary, state.path);
-    rename_durably(state.temporary, state.path);
-  }
-  state.committed = true;
   state.comm.vote();
 }
 

@@ -12,24 +12,19 @@
 
 namespace rasmine::io {
 
-// Writes a column file under a temporary name. Every call is collective: all ranks make the same
-// calls in the same order, with or without rows, and a column is their rows in rank order.
+// Writes a column file under a temporary name. All ranks make the same calls in the same order,
+// with or without rows, and a column is their rows in rank order. A name may hold slashes.
+//
+// Large columns are written with collective MPI-IO. Small ones go through the root, and a small
+// file is written by the root alone.
 class ColumnWriter {
  public:
   ColumnWriter(mpi::Communicator& comm, const std::filesystem::path& path, const FileStamp& stamp);
   ~ColumnWriter();
 
-  // `values` is a vector, span or string of numbers. A name may hold slashes.
-  template <class Values>
-  void write(const std::string& name, const Values& values) {
-    write_values(name, ValueType::of<typename Values::value_type>(), values.data(), values.size());
-  }
-  void write_values(const std::string& name, ValueType type, const void* values, std::size_t rows);
-  void write_strings(const std::string& name, const StringTable& strings);
-  // The root's text alone.
-  void write_text(const std::string& name, std::string_view text);
+  mpi::Communicator& comm() const;
 
-  // These only keep the column, and commit() writes all such columns in a few collective calls.
+  // These only keep the column, so that many can be written in a few collective calls.
   template <class T>
   void queue(const std::string& name, std::vector<T> values) {
     const auto kept = std::make_shared<std::vector<T>>(std::move(values));
@@ -39,11 +34,23 @@ class ColumnWriter {
                     std::size_t rows);
   // Its ends take four bytes each where that is enough.
   void queue_strings(const std::string& name, StringTable strings);
+  // The root's text alone.
+  void write_text(const std::string& name, std::string_view text);
+
+  // Collective. Writes the queued columns, unless they take very little memory.
+  void flush();
+  // Collective. Queues and flushes a vector, span or string of numbers.
+  template <class Values>
+  void write(const std::string& name, const Values& values) {
+    queue_values(name, ValueType::of<typename Values::value_type>(),
+                 {std::shared_ptr<void>(), values.data()}, values.size());
+    flush();
+  }
 
   // Whether HDF5 did the last write as collective MPI-IO.
   bool wrote_collectively() const;
 
-  // Syncs the file and gives it its name.
+  // Collective. Writes the rest, syncs the file and gives it its name.
   void commit();
 
  private:

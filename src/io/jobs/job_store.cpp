@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "io/hdf5/table.hpp"
 #include "io/jobs/job_segments.hpp"
 #include "io/store/snapshot.hpp"
 #include "kernels/base/error.hpp"
@@ -18,6 +19,39 @@ constexpr std::uint64_t kJobsAtOnce = 4096;
 constexpr std::uint64_t kNarrowRowsAtOnce = 1 << 16;
 // This bounds the memory where node lists are long, since a block is cut by its bytes.
 constexpr std::size_t kBlocksAtOnce = 8;
+
+constexpr Presence kSparse{.is_sparse = true};
+
+// The columns that a JobPlacement has too.
+constexpr auto kPlacementColumns = [](auto& job, const auto& column) {
+  column("job_id", job.id);
+  column("user", job.user);
+  column("state", job.state);
+  column("node_list", job.node_list, kSparse);
+  column("account", job.account, kSparse);
+  column("start", job.start, kSparse);
+  column("end", job.end);
+  column("nodes", job.nodes, kSparse);
+  column("gpus", job.gpus, kSparse);
+};
+
+// A new sparse column needs a line here, and no new version of the format.
+constexpr auto kJobColumns = [](auto& job, const auto& column) {
+  kPlacementColumns(job, column);
+  column("name", job.name, kSparse);
+  column("workdir", job.workdir, kSparse);
+  column("partition", job.partition, kSparse);
+  column("cluster", job.cluster, kSparse);
+  column("submit", job.submit);
+  column("cpus", job.cpus, kSparse);
+  column("time_limit_minutes", job.time_limit_minutes, kSparse);
+  column("exit_code", job.exit_code, kSparse);
+  column("signal", job.signal, kSparse);
+  column("memory_asked_mib", job.memory_asked_mib, kSparse);
+  column("memory_used_mib", job.memory_used_mib, kSparse);
+  column("name_is_identity", job.name_is_identity);
+  column("from_format_1", job.is_from_format_1, kSparse);
+};
 
 [[noreturn]] void refuse_missing(const std::filesystem::path& file) {
   throw InputError(
@@ -35,6 +69,11 @@ std::filesystem::path existing_file(const std::filesystem::path& store) {
 }
 
 }  // namespace
+
+void write_job_part(ColumnWriter& file, std::uint64_t part, std::span<const Job> share) {
+  Columns<Job, decltype(kJobColumns)>(share).queue(file, job_part_name(part));
+  file.flush();
+}
 
 bool has_job_store(const std::filesystem::path& store) {
   std::error_code ignored;
@@ -67,58 +106,17 @@ std::uint64_t JobStore::rows_before(Micros time) const {
   return rows;
 }
 
-void JobStore::scan(std::uint64_t begin, std::uint64_t end, const JobSink& sink) const {
-  visit_stretches(begin, end, kJobsAtOnce, [&](const JobStretch& rows) {
-    for (Job& job : rows.read_jobs()) sink(std::move(job));
-  });
-}
-
-void JobStore::scan_submit_times(std::uint64_t begin, std::uint64_t end,
-                                 const std::function<void(Micros)>& sink) const {
-  visit_stretches(begin, end, kNarrowRowsAtOnce, [&](const JobStretch& rows) {
-    for (const Micros time : rows.file.read<Micros>(rows.part + "submit", rows.begin, rows.count)) {
-      sink(time);
-    }
-  });
-}
-
-void JobStore::scan_times(std::uint64_t begin, std::uint64_t end, JobTimesVisitor visit) const {
-  visit_stretches(begin, end, kNarrowRowsAtOnce,
-                  [&](const JobStretch& rows) { rows.visit_times(visit); });
-}
-
-void JobStore::scan_placements(std::uint64_t begin, std::uint64_t end,
-                               PlacementVisitor visit) const {
-  visit_stretches(begin, end, kNarrowRowsAtOnce,
-                  [&](const JobStretch& rows) { rows.visit_placements(visit); });
-}
-
-std::vector<std::uint64_t> JobStore::rows_of(std::string_view id) const {
-  const std::int64_t number = jobs::number_of_id(id);
-  std::vector<std::uint64_t> found;
-  const auto search = [&](const JobStretch& rows) {
-    const StringTable ids = rows.read_ids();
-    for (std::size_t i = 0; i < ids.size(); ++i) {
-      if (jobs::is_id_within(ids[i], id)) found.push_back(rows.row + i);
-    }
-  };
-  for (std::size_t i = 0; i < index_.blocks.size(); ++i) {
-    const JobBlock& block = index_.blocks[i];
-    if (number == jobs::kUnknown || (block.least_id <= number && number <= block.greatest_id)) {
-      visit_stretches(first_rows_[i], first_rows_[i + 1], kNarrowRowsAtOnce, search);
-    }
-  }
-  return found;
-}
-
-void JobStore::visit_stretches(std::uint64_t begin, std::uint64_t end, std::uint64_t most_rows,
-                               absl::FunctionRef<void(const JobStretch&)> visit) const {
+template <class Row, class Layout>
+void JobStore::scan_columns(std::uint64_t begin, std::uint64_t end, Layout /*layout*/,
+                            const auto& visit) const {
   if (end > info_.jobs) file_.fail("a row past its last job is asked for");
   const std::vector<JobBlock>& blocks = index_.blocks;
   const auto adjoin = [](const JobBlock& a, const JobBlock& b) {
     return a.segment == b.segment && a.part == b.part && a.begin + a.jobs == b.begin;
   };
-  const std::size_t most_blocks = most_rows > kJobsAtOnce ? kBlocksAtOnce : 1;
+  const std::uint64_t most_rows = std::is_same_v<Row, Job> ? kJobsAtOnce : kNarrowRowsAtOnce;
+  const std::size_t most_blocks = std::is_same_v<Row, Job> ? 1 : kBlocksAtOnce;
+  Columns<Row, Layout> batch;
   while (begin < end) {
     const std::size_t first =
         std::ranges::upper_bound(first_rows_, begin) - first_rows_.begin() - 1;
@@ -129,10 +127,61 @@ void JobStore::visit_stretches(std::uint64_t begin, std::uint64_t end, std::uint
     }
     const JobBlock& block = blocks[first];
     const std::uint64_t count = std::min({end - begin, first_rows_[last] - begin, most_rows});
-    visit({file_of(block), job_part_name(block.part), block.begin + begin - first_rows_[first],
-           count, begin});
-    begin += count;
+    const ColumnReader& file = file_of(block);
+    batch.read(file, job_part_name(block.part), block.begin + begin - first_rows_[first], count);
+    [[maybe_unused]] const bool is_format_1 = file.stamp().version == 1;
+    for (std::size_t i = 0; i < count; ++i) {
+      Row row = batch[i];
+      if constexpr (std::is_same_v<Row, Job>) row.is_from_format_1 |= is_format_1;
+      visit(begin++, row);
+    }
   }
+}
+
+void JobStore::scan(std::uint64_t begin, std::uint64_t end, const JobSink& sink) const {
+  scan_columns<Job>(begin, end, kJobColumns,
+                    [&](std::uint64_t, Job& job) { sink(std::move(job)); });
+}
+
+void JobStore::scan_submit_times(std::uint64_t begin, std::uint64_t end,
+                                 const std::function<void(Micros)>& sink) const {
+  const auto layout = [](auto& time, const auto& column) { column("submit", time); };
+  scan_columns<Micros>(begin, end, layout, [&](std::uint64_t, Micros time) { sink(time); });
+}
+
+void JobStore::scan_times(std::uint64_t begin, std::uint64_t end, JobTimesVisitor visit) const {
+  const auto layout = [](auto& times, const auto& column) {
+    column("submit", times.submit);
+    column("start", times.start, kSparse);
+    column("end", times.end);
+  };
+  scan_columns<jobs::JobTimes>(begin, end, layout,
+                               [&](std::uint64_t, const auto& times) { visit(times); });
+}
+
+void JobStore::scan_placements(std::uint64_t begin, std::uint64_t end,
+                               PlacementVisitor visit) const {
+  scan_columns<JobPlacement>(begin, end, kPlacementColumns,
+                             [&](std::uint64_t row, JobPlacement& job) {
+                               job.row = row;
+                               visit(job);
+                             });
+}
+
+std::vector<std::uint64_t> JobStore::rows_of(std::string_view id) const {
+  const std::int64_t number = jobs::number_of_id(id);
+  const auto layout = [](auto& text, const auto& column) { column("job_id", text); };
+  std::vector<std::uint64_t> found;
+  const auto search = [&](std::uint64_t row, std::string_view stored) {
+    if (jobs::is_id_within(stored, id)) found.push_back(row);
+  };
+  for (std::size_t i = 0; i < index_.blocks.size(); ++i) {
+    const JobBlock& block = index_.blocks[i];
+    if (number == jobs::kUnknown || (block.least_id <= number && number <= block.greatest_id)) {
+      scan_columns<std::string_view>(first_rows_[i], first_rows_[i + 1], layout, search);
+    }
+  }
+  return found;
 }
 
 const ColumnReader& JobStore::file_of(const JobBlock& block) const {

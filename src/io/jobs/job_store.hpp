@@ -1,17 +1,40 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <filesystem>
 #include <functional>
 #include <memory>
 #include <vector>
 
+#include "io/hdf5/column_writer.hpp"
 #include "io/jobs/job_file.hpp"
 #include "io/jobs/job_index.hpp"
-#include "io/jobs/job_parts.hpp"
 
 // A store holds each attempt once, in order of submit time, id and cluster. A job's row is its
 // place in that order, and the index says in which file and part each block of rows lies.
 namespace rasmine::io {
+
+// Where and when a job ran. The texts last as long as the call that is given them.
+struct JobPlacement {
+  // The job's place in the store.
+  std::uint64_t row = 0;
+  Micros start = kNever;
+  Micros end = kNever;
+  std::int64_t nodes = jobs::kUnknown;
+  std::int64_t gpus = jobs::kUnknown;
+  std::string_view id;
+  std::string_view state;
+  std::string_view node_list;
+  std::string_view user;
+  std::string_view account;
+};
+
+using PlacementVisitor = absl::FunctionRef<void(const JobPlacement&)>;
+using JobTimesVisitor = absl::FunctionRef<void(const jobs::JobTimes&)>;
+
+// Collective. The ranks' shares, put end to end, become the columns of a part.
+void write_job_part(ColumnWriter& file, std::uint64_t part, std::span<const jobs::Job> share);
 
 // Whether there is a jobs.h5, or segments that need one.
 bool has_job_store(const std::filesystem::path& store);
@@ -22,6 +45,7 @@ class JobStore {
   explicit JobStore(std::filesystem::path store);
 
   const JobStoreInfo& info() const { return info_; }
+  std::uint64_t size() const { return info_.jobs; }
   const JobIndex& index() const { return index_; }
   // False for format 1, of whose blocks little is known.
   bool has_index() const { return file_.stamp().version > 1; }
@@ -43,8 +67,9 @@ class JobStore {
   std::vector<std::uint64_t> rows_of(std::string_view id) const;
 
  private:
-  void visit_stretches(std::uint64_t begin, std::uint64_t end, std::uint64_t most_rows,
-                       absl::FunctionRef<void(const JobStretch&)> visit) const;
+  // Calls visit(row's number, Row) with the columns of `Layout`.
+  template <class Row, class Layout>
+  void scan_columns(std::uint64_t begin, std::uint64_t end, Layout layout, const auto& visit) const;
   const ColumnReader& file_of(const JobBlock& block) const;
 
   std::filesystem::path store_;

@@ -8,13 +8,6 @@ std::string dump_json(const Json& json, int indent) {
   return json.dump(indent, ' ', true, Json::error_handler_t::replace);
 }
 
-std::string json_detail::next_key(std::string_view& names) {
-  std::string key(names.substr(0, names.find(',')));
-  names.remove_prefix(std::min(names.size(), names.find_first_not_of(", ", key.size())));
-  if (key.ends_with('_')) key.pop_back();
-  return key;
-}
-
 Micros json_detail::parse_timestamp(const std::string& text) {
   absl::Time time;
   if (!absl::ParseTime(absl::RFC3339_full, text, &time, nullptr)) {

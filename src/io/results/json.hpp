@@ -4,7 +4,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "kernels/base/fields.hpp"
+#include "kernels/base/named_fields.hpp"
 
 // Typed results to JSON and back. Only what stores or prints a result includes this.
 namespace rasmine::io {
@@ -32,8 +32,6 @@ concept Optional = kIs<T, std::optional> || kIs<T, IfPresent>;
 template <class T>
 concept Plain = std::is_arithmetic_v<T> || kIs<T, std::basic_string> || std::is_same_v<T, Json>;
 
-// Takes the first name off a list such as "a, b, c". A last '_' only keeps a keyword legal.
-std::string next_key(std::string_view& names);
 Micros parse_timestamp(const std::string& text);
 
 }  // namespace json_detail
@@ -47,16 +45,11 @@ void read_json(const Json& json, T& value);
 namespace json_detail {
 
 template <class T>
-void put_field(Json& object, const std::string& key, const T& field) {
+void put_field(Json& object, std::string_view key, const T& field) {
   if constexpr (kIs<T, IfPresent>) {
     if (!field) return;
   }
-  object[key] = io::to_json(field);
-}
-
-template <class T>
-void get_field(const Json& object, const std::string& key, T& field) {
-  if (object.contains(key)) io::read_json(object[key], field);
+  object[std::string(key)] = io::to_json(field);
 }
 
 }  // namespace json_detail
@@ -74,9 +67,8 @@ Json to_json(const T& value) {
     return value ? io::to_json(*value) : Json();
   } else if constexpr (HasFields<T>) {
     Json object = Json::object();
-    value.visit_fields([&](std::string_view names, const auto&... fields) {
-      (put_field(object, next_key(names), fields), ...);
-    });
+    for_each_field(value,
+                   [&](std::string_view key, const auto& field) { put_field(object, key, field); });
     return object;
   } else if constexpr (Keyed<T>) {
     Json object = Json::object();
@@ -104,8 +96,9 @@ void read_json(const Json& json, T& value) {
     value.reset();
     if (!json.is_null()) io::read_json(json, value.emplace());
   } else if constexpr (HasFields<T>) {
-    value.visit_fields([&](std::string_view names, auto&... fields) {
-      (get_field(json, next_key(names), fields), ...);
+    for_each_field(value, [&](std::string_view key, auto& field) {
+      if (const auto found = json.find(std::string(key)); found != json.end())
+        io::read_json(*found, field);
     });
   } else if constexpr (kIs<T, ByName>) {
     value.clear();

@@ -7,6 +7,8 @@
 #include <optional>
 #include <set>
 
+#include "io/hdf5/table.hpp"
+
 namespace rasmine::io {
 namespace {
 
@@ -14,22 +16,22 @@ using predict::TestedWarning;
 
 constexpr std::uint64_t kRowsPerRead = 1 << 13;
 
-template <class T>
-struct WarningColumn {
-  const char* column;
-  T TestedWarning::*member;
+constexpr std::array kWarningTexts{&TestedWarning::predictor, &TestedWarning::source,
+                                   &TestedWarning::place, &TestedWarning::locations,
+                                   &TestedWarning::reason};
+
+// A file holds the time until the incident in place of the incident's, and 0 for a false warning.
+struct StoredWarning : TestedWarning {
+  Micros lead_time = 0;
+  RASMINE_FIELDS(time, cover_start, cover_end, predictor, source, place, locations, reason,
+                 confidence, fold, lead_time)
 };
 
-constexpr std::array<WarningColumn<Micros>, 3> kTimes = {
-    {{"time", &TestedWarning::time},
-     {"cover_start", &TestedWarning::cover_start},
-     {"cover_end", &TestedWarning::cover_end}}};
-constexpr std::array<WarningColumn<std::string_view>, 5> kTexts = {
-    {{"predictor", &TestedWarning::predictor},
-     {"source", &TestedWarning::source},
-     {"place", &TestedWarning::place},
-     {"locations", &TestedWarning::locations},
-     {"reason", &TestedWarning::reason}}};
+struct StoredOutcome {
+  Micros time = 0, lead_time = 0;
+  std::string_view predictor;
+  RASMINE_FIELDS(time, lead_time, predictor)
+};
 
 std::string group_of(std::size_t batch) {
   return batch == 0 ? "warnings/" : fmt::format("warnings-{}/", batch);
@@ -49,7 +51,7 @@ void for_each_packed(std::span<const std::string> packed, Visit visit) {
       TestedWarning row;
       std::memcpy(&row, bytes.data(), sizeof(row));
       bytes.remove_prefix(sizeof(row));
-      for (const auto& [column, member] : kTexts) {
+      for (const auto member : kWarningTexts) {
         row.*member = bytes.substr(0, (row.*member).size());
         bytes.remove_prefix((row.*member).size());
       }
@@ -58,95 +60,45 @@ void for_each_packed(std::span<const std::string> packed, Visit visit) {
   }
 }
 
-// Reads some consecutive rows of a batch, a few thousand at a time.
-class WarningCursor {
- public:
-  WarningCursor(const ColumnReader& reader, std::string group, std::uint64_t begin,
-                std::uint64_t end)
-      : reader_(&reader), group_(std::move(group)), unread_(begin), end_(end) {
-    read_more();
-  }
-
-  const TestedWarning& row() const { return rows_[at_]; }
-  // False at the end.
-  bool advance() {
-    if (++at_ < rows_.size()) return true;
-    if (unread_ == end_) return false;
-    read_more();
-    return true;
-  }
-
- private:
-  void read_more() {
-    at_ = 0;
-    rows_.assign(std::min(kRowsPerRead, end_ - unread_), {});
-    const auto read = [&]<class T>(const char* column, T TestedWarning::*member) {
-      const std::vector<T> values = reader_->read<T>(group_ + column, unread_, rows_.size());
-      for (std::size_t row = 0; row < rows_.size(); ++row) rows_[row].*member = values[row];
-    };
-    for (const auto& [column, member] : kTimes) read(column, member);
-    read("confidence", &TestedWarning::confidence);
-    read("fold", &TestedWarning::fold);
-    read("lead_time", &TestedWarning::incident);
-    for (TestedWarning& row : rows_)
-      row.incident = row.incident > 0 ? row.time + row.incident : kNever;
-    for (std::size_t text = 0; text < kTexts.size(); ++text) {
-      texts_[text] = reader_->read_strings(group_ + kTexts[text].column, unread_, rows_.size());
-      for (std::size_t row = 0; row < rows_.size(); ++row)
-        rows_[row].*kTexts[text].member = texts_[text][row];
-    }
-    unread_ += rows_.size();
-  }
-
-  const ColumnReader* reader_;
-  std::string group_;
-  std::uint64_t unread_;
-  std::uint64_t end_;
-  std::vector<StringTable> texts_{kTexts.size()};
-  std::vector<TestedWarning> rows_;
-  std::size_t at_ = 0;
-};
-
-// One rank's part of a batch.
+// One rank's part of a batch, of which a few thousand rows are read at a time.
 struct SortedPart {
   std::string group;
-  std::uint64_t begin = 0;
+  std::uint64_t unread = 0;
   std::uint64_t end = 0;
-  std::optional<WarningCursor> cursor{};
+  std::optional<Columns<StoredWarning>> batch{};
+  std::size_t next = 0;
+  StoredWarning row{};
+
+  // False at the end.
+  bool advance(const ColumnReader& reader) {
+    if (!batch || next == batch->size()) {
+      batch.reset();
+      if (unread == end) return false;
+      batch.emplace().read(reader, group, unread, std::min(kRowsPerRead, end - unread));
+      unread += batch->size();
+      next = 0;
+    }
+    row = (*batch)[next++];
+    if (row.lead_time > 0) row.incident = row.time + row.lead_time;
+    return true;
+  }
 };
 
 }  // namespace
 
 void pack_warning(const TestedWarning& warning, std::string& packed) {
   packed.append(reinterpret_cast<const char*>(&warning), sizeof(warning));
-  for (const auto& [column, member] : kTexts) packed.append(warning.*member);
+  for (const auto member : kWarningTexts) packed.append(warning.*member);
 }
 
 void write_warnings(ColumnWriter& writer, std::size_t batch, std::span<const std::string> packed) {
-  const std::string group = group_of(batch);
-  std::vector<TestedWarning> rows;
-  for_each_packed(packed, [&](const TestedWarning& row) { rows.push_back(row); });
-  // Queued columns take fewer collective calls, but stay in memory to the end.
-  const bool is_first = batch == 0;
-  const auto write = [&](const char* column, auto get) {
-    std::vector<std::remove_cvref_t<decltype(std::invoke(get, rows[0]))>> values;
-    values.reserve(rows.size());
-    for (const TestedWarning& row : rows) values.push_back(std::invoke(get, row));
-    is_first ? writer.queue(group + column, std::move(values))
-             : writer.write(group + column, values);
-  };
-  for (const auto& [column, member] : kTimes) write(column, member);
-  for (const auto& [column, member] : kTexts) {
-    StringTable texts;
-    for (const TestedWarning& row : rows) texts.push_back(row.*member);
-    is_first ? writer.queue_strings(group + column, std::move(texts))
-             : writer.write_strings(group + column, texts);
-  }
-  write("confidence", &TestedWarning::confidence);
-  write("fold", &TestedWarning::fold);
-  write("lead_time",
-        [](const TestedWarning& row) { return row.is_true() ? row.incident - row.time : 0; });
-  writer.queue(group + "part_rows", std::vector<std::uint64_t>{rows.size()});
+  Columns<StoredWarning> rows;
+  for_each_packed(packed, [&](const TestedWarning& row) {
+    rows.push_back({row, row.is_true() ? row.incident - row.time : 0});
+  });
+  writer.queue(group_of(batch) + "part_rows", std::vector<std::uint64_t>{rows.size()});
+  std::move(rows).queue(writer, group_of(batch));
+  writer.flush();
 }
 
 void for_each_warning(const ColumnReader& reader,
@@ -168,30 +120,25 @@ void for_each_warning(const ColumnReader& reader,
   while (!queue.empty()) {
     auto next = queue.extract(queue.begin());
     auto& [time, place, index] = next.value();
-    auto& [group, begin, end, cursor] = parts[index];
-    if (!cursor) {
-      cursor.emplace(reader, group, begin, end);
-    } else if (visit(cursor->row()); !cursor->advance()) {
-      cursor.reset();
-      continue;
-    }
-    time = cursor->row().time;
-    place = predict::place_id(cursor->row().place);
+    SortedPart& part = parts[index];
+    if (part.batch) visit(part.row);
+    if (!part.advance(reader)) continue;
+    time = part.row.time;
+    place = predict::place_id(part.row.place);
     queue.insert(std::move(next));
   }
 }
 
 void for_each_outcome(const ColumnReader& reader, std::string_view predictor,
                       const std::function<void(Micros time, bool is_true)>& visit) {
+  Columns<StoredOutcome> batch;
   for (const std::string& group : groups_in(reader)) {
     const std::uint64_t total = reader.rows(group + "time");
-    for (std::uint64_t begin = 0; begin < total; begin += 8 * kRowsPerRead) {
-      const std::uint64_t count = std::min(8 * kRowsPerRead, total - begin);
-      const StringTable predictors = reader.read_strings(group + "predictor", begin, count);
-      const std::vector<Micros> times = reader.read<Micros>(group + "time", begin, count);
-      const std::vector<Micros> leads = reader.read<Micros>(group + "lead_time", begin, count);
-      for (std::size_t row = 0; row < count; ++row) {
-        if (predictors[row] == predictor) visit(times[row], leads[row] > 0);
+    for (std::uint64_t begin = 0; begin < total; begin += batch.size()) {
+      batch.read(reader, group, begin, std::min(8 * kRowsPerRead, total - begin));
+      for (std::size_t i = 0; i < batch.size(); ++i) {
+        const StoredOutcome row = batch[i];
+        if (row.predictor == predictor) visit(row.time, row.lead_time > 0);
       }
     }
   }

@@ -1,13 +1,213 @@
 #include "io/store/segment_file.hpp"
 
-#include "io/store/piece_columns.hpp"
-#include "io/store/table_columns.hpp"
+#include <bit>
+#include <cstring>
+
+#include "kernels/base/byte_buffer.hpp"
+#include "kernels/base/huge_pages.hpp"
+#include "kernels/nodes/node_names.hpp"
 #include "kernels/runs/block_builder.hpp"
 
 namespace rasmine::io {
 namespace {
 
 constexpr const char* kSegmentKind = "segment";
+
+// Writing pieces is bound by the disk, so times are steps from the piece before, numbers are as
+// narrow as they can be, and what few pieces need stands in tables of its own.
+constexpr std::uint8_t kRoleBits = 3;
+constexpr std::uint8_t kProvisional = 4;
+// Its time is the next row of jumps/.
+constexpr std::uint8_t kJump = 8;
+// Its span and its records are the next row of repeats/. Otherwise it is one record.
+constexpr std::uint8_t kRepeat = 16;
+
+// Its id is the next row of changes/, and otherwise that of the piece before. In the order of
+// kTextFields. Every piece has a row for its location, and in format 1 for all four.
+constexpr std::array<std::uint8_t, 4> kChanges{32, 0, 64, 128};
+
+std::string id_column(std::size_t field, std::uint32_t version) {
+  const bool has_every_row = version == 1 || kChanges[field] == 0;
+  return std::string(has_every_row ? "pieces/" : "changes/") + kTextFields[field].name;
+}
+
+// Unsigned values of one, two or four bytes.
+struct NarrowColumn {
+  // Small enough to live in registers while a block is packed.
+  struct Cursor {
+    char* at = nullptr;
+    std::size_t width = 0;
+
+    // Each store covers four bytes, whatever the width, and a value not kept is overwritten.
+    void push(std::uint32_t value, bool keep = true) {
+      static_assert(std::endian::native == std::endian::little);
+      std::memcpy(at, &value, sizeof value);
+      at += keep ? width : 0;
+    }
+  };
+
+  NarrowColumn(std::uint32_t largest, std::size_t most_rows) {
+    end.width = largest <= UINT8_MAX ? 1 : largest <= UINT16_MAX ? 2 : 4;
+    bytes->resize(most_rows * end.width + sizeof(std::uint32_t));
+    end.at = bytes->data();
+  }
+
+  std::uint64_t rows() const { return (end.at - bytes->data()) / end.width; }
+
+  // Returns the rows that were pushed through a copy of `end`.
+  RowRange advance(Cursor moved) {
+    const std::uint64_t before = rows();
+    end = moved;
+    return {before, rows() - before};
+  }
+
+  void queue(ColumnWriter& writer, const std::string& name) const {
+    writer.queue_values(name, {ValueKind::kUnsigned, end.width}, {bytes, bytes->data()}, rows());
+  }
+
+  std::shared_ptr<ByteBuffer> bytes = std::make_shared<ByteBuffer>();
+  Cursor end;
+};
+
+struct PackedPieces {
+  std::uint32_t longest_step;
+  NarrowColumn steps;
+  NarrowColumn flags;
+  NarrowColumn spans;
+  NarrowColumn records;
+  std::vector<NarrowColumn> ids{};
+  std::vector<Micros> jumps{};
+};
+
+void pack_block(std::span<const Piece> pieces, BlockEntry& entry, PackedPieces& packed) {
+  auto steps = packed.steps.end, flags = packed.flags.end;
+  auto spans = packed.spans.end, records = packed.records.end;
+  std::array ids{packed.ids[0].end, packed.ids[1].end, packed.ids[2].end, packed.ids[3].end};
+  const std::uint64_t longest_step = packed.longest_step;
+  entry.jumps.begin = packed.jumps.size();
+
+  // Unlike the first piece in every way, so that the block can be read alone.
+  Piece before{.first = pieces.front().first + 1};
+  for (const TextField& field : kTextFields) before.*field.id = UINT32_MAX;
+  for (const Piece piece : pieces) {
+    std::uint32_t bits =
+        static_cast<std::uint32_t>(piece.role) | (piece.provisional * kProvisional);
+    auto step = static_cast<std::uint64_t>(piece.first - before.first);
+    if (step > longest_step) {
+      bits |= kJump;
+      packed.jumps.push_back(Micros{piece.first});
+      step = 0;
+    }
+    steps.push(static_cast<std::uint32_t>(step));
+    if (piece.records > 1) {
+      bits |= kRepeat;
+      spans.push(piece.span);
+      records.push(piece.records);
+    }
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < kTextFields.size(); ++i) {
+      const std::uint32_t id = piece.*kTextFields[i].id;
+      const bool changes = kChanges[i] == 0 || id != before.*kTextFields[i].id;
+      ids[i].push(id, changes);
+      bits |= changes * kChanges[i];
+    }
+    flags.push(bits);
+    before = piece;
+  }
+
+  entry.jumps.count = packed.jumps.size() - entry.jumps.begin;
+  packed.steps.advance(steps);
+  packed.flags.advance(flags);
+  packed.spans.advance(spans);
+  entry.repeats = packed.records.advance(records);
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < ids.size(); ++i) entry.ids[i] = packed.ids[i].advance(ids[i]);
+}
+
+template <class T>
+std::vector<T> read_range(const ColumnReader& reader, const std::string& name, RowRange rows) {
+  return reader.read<T>(name, rows.begin, rows.count);
+}
+
+// Fills in the rows of each entry's ids, jumps and repeats, and frees the pieces. `extremes` are
+// those of all ranks.
+void queue_pieces(ColumnWriter& writer, const PieceExtremes& extremes, BlockBatch& batch) {
+  const std::span<const Piece> pieces = batch.tables.pieces;
+  const std::size_t rows = pieces.size();
+  // Short steps save two bytes a piece, and cost eight for each step that becomes a jump.
+  const std::uint32_t longest = 4 * extremes.long_steps < extremes.pieces ? UINT16_MAX : UINT32_MAX;
+  PackedPieces packed{longest,
+                      {longest, rows},
+                      {UINT8_MAX, rows},
+                      {UINT32_MAX, rows},
+                      {extremes.most_records, rows}};
+  for (const std::uint32_t largest : extremes.largest_ids) packed.ids.emplace_back(largest, rows);
+  for (BlockEntry& entry : batch.entries) {
+    pack_block(pieces.subspan(entry.pieces.begin, entry.pieces.count), entry, packed);
+  }
+  batch.tables.pieces = std::vector<Piece>();
+
+  packed.steps.queue(writer, "pieces/step");
+  packed.flags.queue(writer, "pieces/flags");
+  for (std::size_t i = 0; i < kTextFields.size(); ++i) {
+    packed.ids[i].queue(writer, id_column(i, kStoreVersion));
+  }
+  writer.queue("jumps/time", std::move(packed.jumps));
+  packed.spans.queue(writer, "repeats/span");
+  packed.records.queue(writer, "repeats/records");
+}
+
+std::vector<Piece> read_pieces(const ColumnReader& reader, const BlockEntry& entry) {
+  const auto require = [&](bool fits) {
+    if (!fits) reader.fail("it is not the file that the manifest describes");
+  };
+  const auto steps = read_range<std::uint32_t>(reader, "pieces/step", entry.pieces);
+  const auto flags = read_range<std::uint8_t>(reader, "pieces/flags", entry.pieces);
+  const auto jumps = read_range<Micros>(reader, "jumps/time", entry.jumps);
+  const auto spans = read_range<std::uint32_t>(reader, "repeats/span", entry.repeats);
+  const auto records = read_range<std::uint32_t>(reader, "repeats/records", entry.repeats);
+
+  const std::uint32_t version = reader.stamp().version;
+  std::array<std::vector<std::uint32_t>, 4> ids;
+  std::array<std::uint8_t, 4> changes{};
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    ids[i] = read_range<std::uint32_t>(reader, id_column(i, version), entry.ids[i]);
+    if (version > 1) changes[i] = kChanges[i];
+    require(!flags.empty() && (flags[0] & changes[i]) == changes[i] && !ids[i].empty() &&
+            std::ranges::max(ids[i]) < entry.texts[i].count);
+  }
+
+  std::vector<Piece> pieces;
+  reserve_huge(pieces, flags.size());
+  Micros time = 0;
+  std::size_t jump = 0;
+  std::size_t repeat = 0;
+  std::array<std::size_t, 4> ids_taken{};
+  for (std::size_t row = 0; row < flags.size(); ++row) {
+    const std::uint8_t bits = flags[row];
+    if ((bits & kJump) != 0) {
+      require(jump < jumps.size());
+      time = jumps[jump++];
+    }
+    Piece& piece = pieces.emplace_back();
+    piece.first = time += steps[row];
+    piece.role = static_cast<Role>(bits & kRoleBits);
+    piece.provisional = (bits & kProvisional) != 0;
+    if ((bits & kRepeat) != 0) {
+      require(repeat < spans.size());
+      piece.span = spans[repeat];
+      piece.records = records[repeat++];
+    }
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      ids_taken[i] += (bits & changes[i]) == changes[i];
+      require(ids_taken[i] <= ids[i].size());
+      piece.*kTextFields[i].id = ids[i][ids_taken[i] - 1];
+    }
+  }
+  require(Period{pieces.front().first, pieces.back().first} == entry.starts);
+  return pieces;
+}
 
 std::string text_column(const TextField& field) {
   return std::string("text/") + field.name;
@@ -64,9 +264,9 @@ std::vector<BlockEntry> write_segment(mpi::Communicator& comm, const StorePaths&
     writer.queue_strings(text_column(field), std::move(batch.tables.*field.table));
   }
   queue_pieces(writer, extremes, batch);
-  visit_type_counts(ColumnSaver{writer}, batch.type_counts);
-  visit_bursts(ColumnSaver{writer}, "incidents/", batch.incidents);
-  visit_bursts(ColumnSaver{writer}, "activity/", batch.activity);
+  Columns<TypeCounts>(batch.type_counts).queue(writer, "types/");
+  Columns<Incident, BurstColumns>(batch.incidents).queue(writer, "incidents/");
+  Columns<Incident, BurstColumns>(batch.activity).queue(writer, "activity/");
   writer.commit();
   return gather_entries(comm, number, batch.entries);
 }
@@ -80,43 +280,48 @@ const ColumnReader& SegmentReader::file(const BlockEntry& entry) {
 }
 
 Block SegmentReader::read_block(const BlockEntry& entry, BlockText text) {
-  const ColumnReader& reader = file(entry);
   Block block;
-  block.pieces = read_pieces(reader, entry);
+  block.pieces = read_pieces(file(entry), entry);
   const std::size_t tables = text == BlockText::kNone ? 1 : text == BlockText::kLocations ? 2 : 4;
-  for (std::size_t i = 0; i < tables; ++i) {
-    block.*kTextFields[i].table = reader.read_strings(text_column(kTextFields[i]),
-                                                      entry.texts[i].begin, entry.texts[i].count);
-  }
+  for (std::size_t i = 0; i < tables; ++i) block.*kTextFields[i].table = read_texts(entry, i);
   return block;
 }
 
-StringTable SegmentReader::read_types(const BlockEntry& entry) {
-  const RowRange rows = entry.texts[0];
-  return file(entry).read_strings(text_column(kTextFields[0]), rows.begin, rows.count);
-}
-
-StringTable SegmentReader::read_locations(const BlockEntry& entry) {
-  const RowRange rows = entry.texts[1];
-  return file(entry).read_strings(text_column(kTextFields[1]), rows.begin, rows.count);
+StringTable SegmentReader::read_texts(const BlockEntry& entry, std::size_t field) {
+  const auto [begin, count] = entry.texts[field];
+  return file(entry).read_strings(text_column(kTextFields[field]), begin, count);
 }
 
 std::vector<TypeCounts> SegmentReader::read_type_counts(const BlockEntry& entry) {
-  std::vector<TypeCounts> counts;
-  visit_type_counts(ColumnLoader{file(entry), entry.texts[0]}, counts);
-  return counts;
+  return read_rows<TypeCounts>(file(entry), "types/", entry.texts[0].begin, entry.texts[0].count);
 }
 
-std::vector<Incident> SegmentReader::read_incidents(const BlockEntry& entry) {
-  std::vector<Incident> bursts;
-  visit_bursts(ColumnLoader{file(entry), entry.incidents}, "incidents/", bursts);
-  return bursts;
+std::vector<Incident> SegmentReader::read_bursts(const BlockEntry& entry, const char* table,
+                                                 RowRange rows) {
+  return read_rows<Incident, BurstColumns>(file(entry), table, rows.begin, rows.count);
 }
 
-std::vector<Incident> SegmentReader::read_activity(const BlockEntry& entry) {
-  std::vector<Incident> bursts;
-  visit_bursts(ColumnLoader{file(entry), entry.activity}, "activity/", bursts);
-  return bursts;
+void for_each_location_table(SegmentReader& segments, std::span<const BlockEntry> blocks,
+                             absl::FunctionRef<void(const StringTable&)> visit) {
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    const bool goes_on = i + 1 < blocks.size() && blocks[i + 1].segment == blocks[i].segment &&
+                         blocks[i + 1].texts[1].begin == blocks[i].texts[1].begin;
+    if (!goes_on) visit(segments.read_locations(blocks[i]));
+  }
+}
+
+absl::flat_hash_set<std::string> read_hosts(SegmentReader& segments,
+                                            std::span<const BlockEntry> blocks) {
+  absl::flat_hash_set<std::string> hosts;
+  for_each_location_table(segments, blocks, [&](const StringTable& locations) {
+    for (std::size_t i = 0; i < locations.size(); ++i) {
+      const std::string_view name = locations[i];
+      if (name.empty() || !nodes::is_host_name(name)) continue;
+      if (hosts.size() <= nodes::kMostListedHosts || nodes::short_name(name))
+        hosts.emplace(absl::string_view(name.data(), name.size()));
+    }
+  });
+  return hosts;
 }
 
 }  // namespace rasmine::io

@@ -35,7 +35,7 @@ StampSurvey stamps_of(const Manifest& manifest) {
 TimeZone site_zone(const std::filesystem::path& store) {
   std::error_code ignored;
   const bool has_logs = std::filesystem::exists(StorePaths{store}.manifest(), ignored);
-  return site_zone(store, has_logs ? read_store_manifest(store) : Manifest());
+  return has_logs ? site_zone(store, *share_store_manifest(store)) : site_zone(store, {});
 }
 
 TimeZone site_zone(const std::filesystem::path& store, const Manifest& manifest) {

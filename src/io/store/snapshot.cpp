@@ -10,9 +10,7 @@
 #include "io/files/file_locks.hpp"
 #include "io/files/temporary_folder.hpp"
 #include "io/hdf5/column_reader.hpp"
-#include "io/hdf5/held_files.hpp"
 #include "io/store/replacement.hpp"
-#include "io/store/store_access.hpp"
 #include "io/store/store_lock.hpp"
 #include "kernels/base/error.hpp"
 

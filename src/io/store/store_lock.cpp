@@ -9,12 +9,19 @@
 
 #include "io/files/file.hpp"
 #include "io/files/file_locks.hpp"
-#include "io/store/store_access.hpp"
+#include "io/jobs/job_segments.hpp"
+#include "io/report/html_page.hpp"
+#include "io/slurm/node_tables.hpp"
+#include "io/store/manifest.hpp"
+#include "io/store/replacement.hpp"
+#include "io/store/snapshot.hpp"
 #include "kernels/base/error.hpp"
 
 namespace rasmine::io {
 namespace fs = std::filesystem;
 namespace {
+
+constexpr std::string_view kLockName = ".lock";
 
 // After the writer's name, the lock's file says who could read all inputs so far: a group's number,
 // or -1 for their owners only. It says nothing while they have all been public.
@@ -57,7 +64,45 @@ Audience new_limit(const fs::path& store, const File& lock) {
   return (before & now) == before ? Audience() : now;
 }
 
+// Restricts the store's own files, and its folder too if it holds no others. Returns whether anyone
+// lost access to the data.
+bool restrict_store(const fs::path& store, const Audience& audience) {
+  const std::string own_mark =
+      fmt::format("(?:{})|(?:{})|rasmine-model ", column_file_mark("[a-z-]+"), kReportMark);
+  const std::vector<StorePart> parts = parts_of_store(store);
+  bool has_changed = false;
+  bool holds_others = false;
+  for (const fs::path& path : fs::directory_iterator(store)) {
+    const std::string name = path.filename();
+    if (name.starts_with(kWorkFolderPrefix) || name.ends_with(kTemporarySuffix)) continue;
+    const bool is_part =
+        name == kSlurmFolder || std::ranges::count(parts, path, &StorePart::folder) > 0;
+    if (is_bookkeeping(name)) {
+      restrict_access(path, audience);
+    } else if (is_part || (access(path.c_str(), R_OK) == 0 && begins_like(path, own_mark))) {
+      has_changed |= restrict_access(path, audience);
+    } else {
+      holds_others = true;
+    }
+    if (!is_part) continue;
+    for (const fs::path& file : fs::directory_iterator(path)) restrict_access(file, audience);
+  }
+  // The folder of a new store may have been made for it, with a mode of its owner's choice.
+  if (has_changed && !holds_others) restrict_access(store, audience);
+  return has_changed;
+}
+
 }  // namespace
+
+std::vector<StorePart> parts_of_store(const fs::path& store) {
+  const StorePaths paths{store};
+  return {{paths.manifest(), paths.segments()}, {job_store_file(store), store / kJobSegmentFolder}};
+}
+
+bool is_bookkeeping(std::string_view name) {
+  return name == kLockName || name.starts_with(kReplacedPrefix) ||
+         name.starts_with(kWorkFolderPrefix);
+}
 
 StoreLock::StoreLock(mpi::Communicator& comm, const fs::path& store) {
   if (comm.is_root()) {

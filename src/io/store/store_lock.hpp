@@ -4,9 +4,16 @@
 #include <optional>
 #include <string>
 
+#include "io/files/access.hpp"
 #include "mpi/communicator.hpp"
 
 namespace rasmine::io {
+
+// The log's half and the jobs'.
+std::vector<StorePart> parts_of_store(const std::filesystem::path& store);
+
+// Whether a name in a store is that of the lock, or of what is kept there for a reader's sake.
+bool is_bookkeeping(std::string_view name);
 
 // Makes this job a store's only writer, and creates the folder if it is missing. The system drops
 // the lock with its process, so a dead writer never blocks. Locks nest within one process.

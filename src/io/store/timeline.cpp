@@ -6,7 +6,6 @@
 
 #include "io/store/manifest_file.hpp"
 #include "io/store/site_zone.hpp"
-#include "io/store/stored_hosts.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/nodes/node_names.hpp"
 #include "kernels/nodes/observation.hpp"
@@ -29,9 +28,6 @@ std::vector<Period> gaps_in(const Manifest& manifest, Period believed) {
   return nodes::find_gaps(bursts);
 }
 
-}  // namespace
-namespace {
-
 // An older store lists no hosts, so each rank reads them for itself.
 std::shared_ptr<nodes::NodeNames> node_names_of(const Manifest& manifest, SegmentReader& segments) {
   const nodes::Inventory& inventory = manifest.inventory;
@@ -49,56 +45,68 @@ std::shared_ptr<nodes::NodeNames> node_names_of(const Manifest& manifest, Segmen
 }  // namespace
 
 Timeline::Timeline(mpi::Communicator& comm, const std::filesystem::path& store)
-    : Timeline(read_store_manifest(comm, store), store) {}
+    : Timeline(share_store_manifest(comm, store), store) {}
 
 Timeline::Timeline(const std::filesystem::path& store)
-    : Timeline(read_store_manifest(store), store) {}
+    : Timeline(share_store_manifest(store), store) {}
 
 Timeline::Timeline(Manifest manifest, const std::filesystem::path& store)
-    : manifest_(std::move(manifest)), holes_(gaps_in(manifest_, period_)), segments_({store}) {
-  if (manifest_.blocks.empty()) {
+    : Timeline(std::make_shared<const Manifest>(std::move(manifest)), store) {}
+
+Timeline::Timeline(const SharedManifest& manifest, const std::filesystem::path& store)
+    : segments_({store}) {
+  if (manifest->blocks.empty()) {
     throw InputError(fmt::format(
         "the store {} holds no records yet; run its ingest again, which goes on where it stopped",
         store.string()));
   }
-  for (const BlockEntry& entry : manifest_.blocks) {
-    blocks_.push_back({entry.starts, entry.pieces.count, entry.events});
+  static std::shared_ptr<Facts> last;
+  if (last && last->manifest == manifest) {
+    facts_ = last;
+    return;
   }
-  for (std::uint32_t i = 0; i < types().size(); ++i) type_indexes_[type_key(types()[i])] = i;
+  facts_ = std::make_shared<Facts>(Facts{manifest});
+  facts_->holes = gaps_in(*manifest, period());
+  for (const BlockEntry& entry : manifest->blocks) {
+    facts_->blocks.push_back({entry.starts, entry.pieces.count, entry.events});
+  }
+  for (std::uint32_t i = 0; i < types().size(); ++i) facts_->type_indexes[type_key(types()[i])] = i;
+  last = facts_;
 }
 
 std::uint32_t Timeline::index_of(std::string_view key) const {
-  auto found = type_indexes_.find(std::string(key));
-  if (found == type_indexes_.end())
-    found = type_indexes_.find(type_key(rare_type(is_fatal_key(key))));
-  if (found == type_indexes_.end()) throw InputError("the store's segments are not its own");
+  const auto& indexes = facts_->type_indexes;
+  auto found = indexes.find(std::string(key));
+  if (found == indexes.end()) found = indexes.find(type_key(rare_type(is_fatal_key(key))));
+  if (found == indexes.end()) throw InputError("the store's segments are not its own");
   return found->second;
 }
 
 TimeZone Timeline::zone() const {
-  return site_zone(paths().store, manifest_);
+  return site_zone(paths().store, manifest());
 }
 
 const LocationHierarchy& Timeline::hierarchy() const {
-  if (hierarchy_) return *hierarchy_;
+  if (facts_->hierarchy) return *facts_->hierarchy;
   LogFormats formats(read_options_from_json(read_options_json()));
   const std::vector<std::string> names = profiles();
   LocationHierarchy merged = names.empty() ? LocationHierarchy() : formats.hierarchy(names[0]);
   for (std::size_t i = 1; i < names.size(); ++i) merged.merge(formats.hierarchy(names[i]));
   // Format 1 did not look for short names that two domains share, so its names stay as they are.
-  if (!inventory().nodes.empty() || std::ranges::any_of(manifest_.ranges, &ReadRange::state_file)) {
-    merged.set_names(node_names_of(manifest_, segments_));
+  if (!inventory().nodes.empty() ||
+      std::ranges::any_of(manifest().ranges, &ReadRange::state_file)) {
+    merged.set_names(node_names_of(manifest(), segments_));
   }
-  return hierarchy_.emplace(std::move(merged));
+  return facts_->hierarchy.emplace(std::move(merged));
 }
 
 std::vector<std::string> Timeline::logs_without_states() const {
   std::optional<LogFormats> formats;
   std::set<std::string> paths;
-  for (const ReadRange& range : manifest_.ranges) {
+  for (const ReadRange& range : manifest().ranges) {
     if (range.state_file != 0 || range.counts.records == 0) continue;
     if (!formats) formats.emplace(read_options_from_json(read_options_json()));
-    const Source& source = manifest_.sources[range.source];
+    const Source& source = manifest().sources[range.source];
     if (formats->tells_of_service(source.format)) paths.insert(source.path);
   }
   return {paths.begin(), paths.end()};
@@ -109,16 +117,16 @@ void Timeline::mark_duplicates(Block& block) const {
     if (!types()[piece.type].fatal) continue;
     const std::uint64_t tag = record_tag(stable_hash(block.locations[piece.location]), piece.type);
     piece.is_duplicate =
-        std::ranges::binary_search(manifest_.duplicates, DuplicateRecord{piece.first, tag});
+        std::ranges::binary_search(manifest().duplicates, DuplicateRecord{piece.first, tag});
   }
 }
 
 Block Timeline::read_block(std::size_t index, BlockText text) const {
-  const BlockEntry& entry = manifest_.blocks.at(index);
-  const auto duplicate = std::ranges::lower_bound(manifest_.duplicates, entry.starts.first, {},
+  const BlockEntry& entry = manifest().blocks.at(index);
+  const auto duplicate = std::ranges::lower_bound(manifest().duplicates, entry.starts.first, {},
                                                   &DuplicateRecord::time);
   const bool has_duplicates =
-      duplicate != manifest_.duplicates.end() && duplicate->time <= entry.starts.last;
+      duplicate != manifest().duplicates.end() && duplicate->time <= entry.starts.last;
   Block block =
       segments_.read_block(entry, has_duplicates ? std::max(text, BlockText::kLocations) : text);
   std::vector<std::uint32_t> indexes;

@@ -64,6 +64,7 @@ struct Outage {
   }
 
   bool operator==(const Outage&) const = default;
+  // A field that is added at the end is stored, and becomes the last column of `export outages`.
   RASMINE_FIELDS(start, end, down_from, down_until, length, last_record, node, type, type_index,
                  category, message, reason, reason_template, kind, awaits_return, mass_failure,
                  withdrawn, booted, known_over, first_category)

@@ -61,7 +61,6 @@ class EventJoiner {
   // that no block has sent on is ignored.
   void add_block(std::span<const Crossing> crossings, Micros end);
   std::size_t blocks() const { return overhangs_.size(); }
-  bool has_open_chains() const { return !open_.empty(); }
   // Whether an event of the first `blocks` blocks may still go on.
   bool has_open_event_of(std::size_t blocks) const;
   // Complete once all blocks are added, or no chain is open.

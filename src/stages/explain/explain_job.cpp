@@ -164,7 +164,7 @@ void describe_surroundings(const Attempt& attempt, const Evidence& evidence, Exp
 // Without --duplicates, sacct shows only a requeued job's last attempt, submitted as the one before
 // was killed.
 void describe_missing_attempt(const jobs::Job& job, const Evidence& evidence, Explanation& out) {
-  const io::RowTable<nodes::FaultBurst>& bursts = evidence.outages.bursts;
+  const io::Table<nodes::FaultBurst>& bursts = evidence.outages.bursts;
   std::optional<nodes::FaultBurst> kill;
   const Micros before = std::min(job.start, job.submit + kAround);
   bursts.scan(bursts.rows_before(job.submit - kAround), bursts.rows_before(before),

@@ -73,9 +73,7 @@ void ChunkScanner::scan(std::uint64_t source, const io::FileFormat& format, cons
   };
   const auto on_rejected = [&](const io::RejectedLine& line) {
     ++range.counts.rejected;
-    rejected_.line_indexes.push_back(range.physical_lines + line.line_index);
-    rejected_.reasons.push_back(line.reason);
-    rejected_.texts.push_back(line.text);
+    rejected_.push_back({range.physical_lines + line.line_index, line.reason, line.text});
   };
   const std::size_t states_before = collector_.states().size();
   const io::ChunkCounts counts = parser_->parse(chunk, {on_records, on_rejected});

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "io/store/manifest.hpp"
-#include "io/store/rejected_file.hpp"
+#include "io/store/range_files.hpp"
 #include "kernels/runs/piece_collector.hpp"
 
 namespace rasmine::stages {

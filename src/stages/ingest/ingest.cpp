@@ -7,7 +7,6 @@
 #include "io/files/access.hpp"
 #include "io/files/file.hpp"
 #include "io/hdf5/column_reader.hpp"
-#include "io/hdf5/newer_file.hpp"
 #include "io/logs/period_list.hpp"
 #include "io/nodes/inventory_file.hpp"
 #include "io/store/manifest_file.hpp"

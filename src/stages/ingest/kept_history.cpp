@@ -7,7 +7,6 @@
 #include "io/store/manifest_file.hpp"
 #include "io/store/segment_file.hpp"
 #include "io/store/site_zone.hpp"
-#include "io/store/table_columns.hpp"
 #include "kernels/base/error.hpp"
 
 namespace rasmine::stages {
@@ -47,8 +46,7 @@ io::Manifest activity_of_segments(const io::StorePaths& paths, const StartingPoi
           path != paths.segment(segment.stamp().fingerprint)) {
         continue;
       }
-      std::vector<Incident> bursts;
-      io::visit_bursts(io::ColumnLoader{segment}, "activity/", bursts);
+      const auto bursts = io::read_rows<Incident, io::BurstColumns>(segment, "activity/");
       found.activity.insert(found.activity.end(), bursts.begin(), bursts.end());
     } catch (const InputError&) {
       // It holds no records, or they are lost already.

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "io/store/rejected_file.hpp"
+#include "io/store/range_files.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/text.hpp"
 

@@ -4,8 +4,8 @@
 
 #include "io/logs/chunk_readers.hpp"
 #include "io/store/manifest_file.hpp"
+#include "io/store/range_files.hpp"
 #include "io/store/segment_file.hpp"
-#include "io/store/state_file.hpp"
 #include "io/text/stamp_survey.hpp"
 #include "kernels/runs/piece_order.hpp"
 #include "mpi/dataflow.hpp"
@@ -158,7 +158,8 @@ void Scan::record_lines() {
       ranges.push_back(range);
     }
   }
-  if (rejected > 0) io::write_rejected(context_.comm, paths_, manifest_.next_file, lines.rejected);
+  if (rejected > 0)
+    io::write_rejected(context_.comm, paths_, manifest_.next_file, std::move(lines.rejected));
   if (states > 0) {
     io::write_states(context_.comm, paths_, manifest_.next_file, std::move(lines.states));
   }

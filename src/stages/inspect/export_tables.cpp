@@ -1,18 +1,19 @@
-#include "stages/inspect/export_tables.hpp"
-
 #include "io/store/manifest_file.hpp"
-#include "io/store/rejected_file.hpp"
+#include "io/store/range_files.hpp"
 #include "io/store/segment_file.hpp"
 #include "kernels/runs/type_key.hpp"
+#include "stages/exports.hpp"
 
 namespace rasmine::stages {
 namespace {
 
-namespace fs = std::filesystem;
-
-std::int64_t as_signed(std::uint64_t count) {
-  return static_cast<std::int64_t>(count);
-}
+// With its first record.
+struct IncidentRow {
+  Timestamp time, last_time;
+  std::uint64_t records = 0;
+  std::string_view location, type, category, message;
+  RASMINE_FIELDS(time, last_time, records, location, type, category, message)
+};
 
 bool is_duplicate(const io::Manifest& manifest, Micros time, std::string_view location,
                   const EventType& type) {
@@ -24,22 +25,25 @@ bool is_duplicate(const io::Manifest& manifest, Micros time, std::string_view lo
 
 }  // namespace
 
-void export_types(const fs::path& store, io::CsvWriter& csv) {
-  const io::Manifest manifest = io::read_store_manifest(store);
-  csv.header({"type", "category", "fatal", "records", "runs", "events"});
-  for (std::size_t i = 0; i < manifest.types.size(); ++i) {
-    const EventType& type = manifest.types[i];
-    const auto [records, runs, events] = manifest.type_counts[i];
-    csv.text(type.name).text(type.category).integer(type.fatal ? 1 : 0);
-    csv.integer(as_signed(records)).integer(as_signed(runs)).integer(as_signed(events)).end_row();
-  }
+void export_types(const Export& request) {
+  io::RowPrinter& out = request.out;
+  const io::Manifest manifest = io::read_store_manifest(request.store);
+  const auto print = out.table<std::pair<EventType, TypeCounts>>([&](const auto& row) {
+    const auto& [type, counts] = row;
+    out("type", type.name);
+    out("category", type.category);
+    out("fatal", type.fatal);
+    out.other_fields(counts);
+  });
+  for (std::size_t i = 0; i < manifest.types.size(); ++i)
+    print({manifest.types[i], manifest.type_counts[i]});
 }
 
-void export_incidents(const fs::path& store, io::CsvWriter& csv) {
-  const io::Manifest manifest = io::read_store_manifest(store);
+void export_incidents(const Export& request) {
+  const io::Manifest manifest = io::read_store_manifest(request.store);
   const std::vector<Incident> incidents = manifest.counted_incidents();
-  io::SegmentReader segments({store});
-  csv.header({"time", "last_time", "records", "location", "type", "category", "message"});
+  io::SegmentReader segments({request.store});
+  const auto print = request.out.table<IncidentRow>();
   auto incident = incidents.begin();
   for (const BlockEntry& entry : manifest.blocks) {
     if (incident == incidents.end() || incident->first > entry.starts.last) continue;
@@ -49,24 +53,34 @@ void export_incidents(const fs::path& store, io::CsvWriter& csv) {
       if (piece.first != incident->first || !is_fatal_key(block.types[piece.type])) continue;
       const EventType type = type_from_key(block.types[piece.type]);
       if (is_duplicate(manifest, piece.first, block.locations[piece.location], type)) continue;
-      csv.text(format_time(incident->first)).text(format_time(incident->last));
-      csv.integer(as_signed(incident->records)).text(block.locations[piece.location]);
-      csv.text(type.name).text(type.category).text(block.messages[piece.message]).end_row();
+      print({.time = {incident->first},
+             .last_time = {incident->last},
+             .records = incident->records,
+             .location = block.locations[piece.location],
+             .type = type.name,
+             .category = type.category,
+             .message = block.messages[piece.message]});
       ++incident;
     }
   }
 }
 
-void export_rejected(const fs::path& store, io::CsvWriter& csv) {
-  const io::Manifest manifest = io::read_store_manifest(store);
-  csv.header({"file", "line", "reason", "text"});
-  const auto write_line = [&](const io::KeptLine& line) {
-    csv.text(line.source.path).integer(as_signed(line.line_number));
-    csv.text(line.reason).text(line.text).end_row();
-    return true;
+void export_rejected(const Export& request) {
+  io::RowPrinter& out = request.out;
+  const auto columns = [&](const io::KeptLine& line) {
+    out("file", line.source.path);
+    out("line", line.line_number);
+    out("reason", line.reason);
+    out("text", line.text);
   };
+  const auto print = out.table(columns, io::KeptLine{io::Source(), 0, {}, {}});
   io::for_each_rejected(
-      {store}, manifest, [](const io::ReadRange&) { return true; }, write_line);
+      {request.store}, io::read_store_manifest(request.store),
+      [](const io::ReadRange&) { return true; },
+      [&](const io::KeptLine& line) {
+        print(line);
+        return true;
+      });
 }
 
 }  // namespace rasmine::stages

@@ -14,7 +14,7 @@
 #include "io/store/segment_file.hpp"
 #include "io/store/segment_folder.hpp"
 #include "io/store/snapshot.hpp"
-#include "io/store/store_access.hpp"
+#include "io/store/store_lock.hpp"
 #include "kernels/base/error.hpp"
 #include "mpi/partition.hpp"
 #include "mpi/serialize.hpp"

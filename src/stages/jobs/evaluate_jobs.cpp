@@ -184,7 +184,7 @@ JobEvaluation evaluate_jobs(Context& context, const EvaluateJobsOptions& options
   for (const Method method : options.models) {
     if (comm.is_root()) names.push_back(name_of(method));
   }
-  writer->write_strings("models", names);
+  writer->queue_strings("models", names);
   const jobs::BacktestPlan plan = plan_of(believed.info(), options);
   const BacktestFindings findings = run_backtest(context, trace, options, plan, *writer);
   timer.add_work(findings.trees_grown);

@@ -258,7 +258,7 @@ std::uint64_t JobStoreUpdate::commit(const io::JobStoreInfo& info) {
   std::uint64_t written = 0;
   for (std::size_t round = 0; round < sorter_->rounds(); ++round) {
     written += sorter_->part(round).size();
-    io::write_job_part(comm_, file, round, sorter_->part(round));
+    io::write_job_part(file, round, sorter_->part(round));
   }
   const io::JobIndex index = comm_.is_root() ? index_after() : io::JobIndex();
   file.write_text("index", to_text(index));

@@ -5,7 +5,7 @@
 #include <array>
 #include <bit>
 
-#include "io/hdf5/newer_file.hpp"
+#include "io/hdf5/column_reader.hpp"
 #include "io/jobs/job_segments.hpp"
 #include "io/store/spill_files.hpp"
 #include "io/store/store_lock.hpp"

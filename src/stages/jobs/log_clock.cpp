@@ -103,9 +103,8 @@ std::string LogClockCheck::correct(Context& context, const std::filesystem::path
   std::vector<FailedJob> failed = node_fails_.gather(comm);
   std::ranges::move(others_.gather(comm), std::back_inserter(failed));
   if (!comm.any(!failed.empty() && !groups.empty())) return "";
-  io::Manifest manifest = io::read_store_manifest(comm, store);
-  if (manifest.blocks.empty()) return "";
-  const io::Timeline timeline(std::move(manifest), store);
+  if (io::share_store_manifest(comm, store)->blocks.empty()) return "";
+  const io::Timeline timeline(comm, store);
   std::optional<OutageTables> outages;
   try {
     outages.emplace(store_has_jobs ? find_outage_tables(context, timeline)

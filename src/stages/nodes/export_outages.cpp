@@ -1,54 +1,92 @@
-#include "stages/nodes/export_outages.hpp"
-
 #include <absl/container/flat_hash_map.h>
 
+#include "mpi/dataflow.hpp"
+#include "stages/exports.hpp"
 #include "stages/nodes/victims.hpp"
 
 namespace rasmine::stages {
 namespace {
 
+// An outage that has victims.
+struct StruckOutage {
+  Micros start = 0;
+  std::string node;
+  std::int64_t number = 0;
+  RASMINE_FIELDS(start, node, number)
+};
+
 // By an outage's start and node.
 using OutageNumbers = absl::flat_hash_map<std::pair<Micros, std::string>, std::int64_t>;
 
-void write_incident_id(const io::Timeline& timeline, Micros time, io::CsvWriter& csv) {
+// Collective. Gives every rank the numbers of all, joined in rank order by merge(earlier, later).
+OutageNumbers share_numbers(mpi::Communicator& comm, OutageNumbers numbers, const auto& merge) {
+  std::vector<StruckOutage> own;
+  for (const auto& [key, number] : std::exchange(numbers, {}))
+    own.push_back({key.first, key.second, number});
+  for (StruckOutage& outage : dist::concatenate(comm, std::move(own))) {
+    std::int64_t& number = numbers[{outage.start, std::move(outage.node)}];
+    number = merge(number, outage.number);
+  }
+  return numbers;
+}
+
+// Collective.
+OutageNumbers count_by_outage(mpi::Communicator& comm, const io::VictimTable& victims) {
+  OutageNumbers counts;
+  dist::scan(comm, victims, [&](nodes::Victim& job) {
+    ++counts[{job.outage_start, std::move(job.node)}];
+  });
+  return share_numbers(comm, std::move(counts), std::plus());
+}
+
+std::int64_t number_of(const OutageNumbers& numbers, Micros start, const std::string& node) {
+  const auto found = numbers.find({start, node});
+  return found == numbers.end() ? 0 : found->second;
+}
+
+std::optional<std::int64_t> incident_id_at(const io::Timeline& timeline, Micros time) {
   const std::vector<Incident>& incidents = timeline.incidents();
   const auto found = std::ranges::lower_bound(incidents, time, {}, &Incident::last);
-  const bool is_in_one = found != incidents.end() && found->first <= time;
-  is_in_one ? csv.integer(found - incidents.begin() + 1) : csv.text("");
+  if (found == incidents.end() || found->first > time) return std::nullopt;
+  return found - incidents.begin() + 1;
 }
 
-OutageNumbers count_by_outage(const io::VictimTable& victims) {
-  OutageNumbers counts;
-  victims.scan([&](nodes::Victim& job) { ++counts[{job.outage_start, std::move(job.node)}]; });
-  return counts;
-}
-
-void export_downtime(Context& context, const std::filesystem::path& store, bool failures,
-                     io::CsvWriter& csv) {
-  const io::Timeline timeline(context.comm, store);
+void export_downtime(const Export& request, bool failures) {
+  Context& context = request.context;
+  io::RowPrinter& out = request.out;
+  const io::Timeline timeline(context.comm, request.store);
   const io::OutageTable outages = find_outage_tables(context, timeline, kLongAgo).outages;
-  const std::optional<VictimTables> join = find_victim_tables(context, timeline);
-  if (!context.comm.is_root()) return;
   OutageNumbers victims;
-  if (join) victims = count_by_outage(failures ? join->victims : join->stopped);
-  csv.header({"start", "end", "node", "category", "message", "mass_failure", "victims", "type",
-              "kind", "hours", "outage_id", "incident_id", "down_from", "reason"});
-  std::int64_t id = 0;
-  outages.scan([&](const nodes::Outage& outage) {
-    ++id;
-    if (outage.is_failure() != failures) return;
-    const bool has_end = outage.end != kNever;
-    csv.text(format_time(outage.start)).text(has_end ? format_time(outage.end) : "");
-    csv.text(outage.node).text(outage.category).text(outage.message);
-    const auto found = victims.find({outage.start, outage.node});
-    csv.integer(outage.mass_failure == 0 ? 0 : 1)
-        .integer(found == victims.end() ? 0 : found->second);
-    csv.text(outage.type).text(name_of(outage.kind));
-    (outage.has_length() ? csv.number(in_seconds(outage.length) / 3600) : csv.text("")).integer(id);
-    write_incident_id(timeline, failures ? outage.start : kNever, csv);
-    csv.text(outage.down_from == kNever ? "" : format_time(outage.down_from))
-        .text(outage.reason)
-        .end_row();
+  if (const std::optional<VictimTables> join = find_victim_tables(context, timeline)) {
+    victims = count_by_outage(context.comm, failures ? join->victims : join->stopped);
+  }
+  std::uint64_t id = 0;
+  const auto print = out.table<nodes::Outage>([&](const nodes::Outage& outage) {
+    out("start", Timestamp{outage.start});
+    out("end", Timestamp{outage.end});
+    out("node", outage.node);
+    out("category", outage.category);
+    out("message", outage.message);
+    out("mass_failure", outage.mass_failure != 0);
+    out("victims", number_of(victims, outage.start, outage.node));
+    out("type", outage.type);
+    out("kind", outage.kind);
+    out("hours",
+        outage.has_length() ? std::optional(in_seconds(outage.length) / 3600) : std::nullopt);
+    out("outage_id", id);
+    out("incident_id", incident_id_at(timeline, failures ? outage.start : kNever));
+    out("down_from", Timestamp{outage.down_from});
+    // Every other field follows as it is, except those that only later stages need.
+    out.other_fields(outage,
+                     {"down_until", "length", "last_record", "type_index", "reason_template",
+                      "awaits_return", "withdrawn", "booted", "known_over", "first_category"});
+  });
+  out.in_turns(outages.size(), [&](std::uint64_t begin, std::uint64_t end) {
+    id = begin;
+    outages.scan(begin, end, [&](const nodes::Outage& outage) {
+      ++id;
+      if (outage.is_failure() == failures) print(outage);
+    });
   });
 }
 
@@ -62,46 +100,58 @@ VictimTables require_join(Context& context, const io::Timeline& timeline) {
 
 }  // namespace
 
-void export_outages(Context& context, const std::filesystem::path& store, io::CsvWriter& csv) {
-  export_downtime(context, store, true, csv);
+void export_outages(const Export& request) {
+  export_downtime(request, true);
 }
 
-void export_planned(Context& context, const std::filesystem::path& store, io::CsvWriter& csv) {
-  export_downtime(context, store, false, csv);
+void export_planned(const Export& request) {
+  export_downtime(request, false);
 }
 
-void export_victims(Context& context, const std::filesystem::path& store, io::CsvWriter& csv) {
-  const io::Timeline timeline(context.comm, store);
+void export_victims(const Export& request) {
+  Context& context = request.context;
+  io::RowPrinter& out = request.out;
+  const io::Timeline timeline(context.comm, request.store);
   const VictimTables join = require_join(context, timeline);
   const io::OutageTable outages = find_outage_tables(context, timeline, kLongAgo).outages;
-  if (!context.comm.is_root()) return;
-  OutageNumbers ids = count_by_outage(join.victims);
-  std::int64_t id = 0;
-  outages.scan([&](const nodes::Outage& outage) {
-    const auto found = ids.find({outage.start, outage.node});
+  const OutageNumbers struck = count_by_outage(context.comm, join.victims);
+  OutageNumbers ids;
+  auto id = static_cast<std::int64_t>(dist::share_of(context.comm, outages.size()).begin);
+  dist::scan(context.comm, outages, [&](const nodes::Outage& outage) {
     ++id;
-    if (found != ids.end() && outage.is_failure()) found->second = id;
+    const std::pair key(outage.start, outage.node);
+    if (outage.is_failure() && struck.contains(key)) ids[key] = id;
   });
-  csv.header({"job_id", "user", "state", "node", "outage_start", "node_hours", "gpu_hours", "nodes",
-              "account", "end", "category", "outage_id", "incident_id"});
-  join.victims.scan([&](const nodes::Victim& job) {
-    csv.text(job.job_id).text(job.user).text(job.state).text(job.node);
-    csv.text(format_time(job.outage_start)).number(job.node_hours).number(job.gpu_hours);
-    csv.integer(job.nodes).text(job.account).text(format_time(job.end)).text(job.category);
-    csv.integer(ids.at({job.outage_start, job.node}));
-    write_incident_id(timeline, job.outage_start, csv);
-    csv.end_row();
-  });
+  ids = share_numbers(context.comm, std::move(ids), std::ranges::max);
+  out.print_all(join.victims, out.table<nodes::Victim>([&](const nodes::Victim& job) {
+    out("job_id", job.job_id);
+    out("user", job.user);
+    out("state", job.state);
+    out("node", job.node);
+    out("outage_start", Timestamp{job.outage_start});
+    out("node_hours", job.node_hours);
+    out("gpu_hours", job.gpu_hours);
+    out("nodes", job.nodes);
+    out("account", job.account);
+    out("end", Timestamp{job.end});
+    out("category", job.category);
+    out("outage_id", number_of(ids, job.outage_start, job.node));
+    out("incident_id", incident_id_at(timeline, job.outage_start));
+    out.other_fields(job, {"job_row", "struck"});
+  }));
 }
 
-void export_unexplained(Context& context, const std::filesystem::path& store, io::CsvWriter& csv) {
-  const VictimTables join = require_join(context, io::Timeline(context.comm, store));
-  if (!context.comm.is_root()) return;
-  csv.header({"job_id", "user", "end", "node_list", "node_hours"});
-  join.unexplained.scan([&](const nodes::Victim& job) {
-    csv.text(job.job_id).text(job.user).text(format_time(job.end)).text(job.node);
-    csv.number(job.node_hours).end_row();
-  });
+void export_unexplained(const Export& request) {
+  io::RowPrinter& out = request.out;
+  const VictimTables join =
+      require_join(request.context, io::Timeline(request.context.comm, request.store));
+  out.print_all(join.unexplained, out.table<nodes::Victim>([&](const nodes::Victim& job) {
+    out("job_id", job.job_id);
+    out("user", job.user);
+    out("end", Timestamp{job.end});
+    out("node_list", job.node);
+    out("node_hours", job.node_hours);
+  }));
 }
 
 }  // namespace rasmine::stages

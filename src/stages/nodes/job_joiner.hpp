@@ -54,7 +54,7 @@ class JobJoiner {
   void judge(const HeldJob& job, nodes::VictimFinder& finder);
   nodes::Victim as_victim(const HeldJob& job, const nodes::FaultBurst* burst) const;
 
-  const io::RowTable<nodes::FaultBurst>& bursts_;
+  const io::Table<nodes::FaultBurst>& bursts_;
   LocationHierarchy hierarchy_;
   const nodes::Observation& observed_;
   std::uint64_t budget_;

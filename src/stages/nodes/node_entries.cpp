@@ -2,7 +2,7 @@
 
 #include <tuple>
 
-#include "io/store/state_file.hpp"
+#include "io/store/range_files.hpp"
 #include "kernels/base/hash.hpp"
 #include "kernels/base/text.hpp"
 #include "kernels/nodes/host_list.hpp"

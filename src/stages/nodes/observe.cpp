@@ -1,6 +1,6 @@
 #include "stages/nodes/observe.hpp"
 
-#include "io/store/state_file.hpp"
+#include "io/store/range_files.hpp"
 #include "kernels/predict/periods.hpp"
 #include "mpi/dataflow.hpp"
 

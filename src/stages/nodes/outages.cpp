@@ -26,7 +26,7 @@ constexpr io::ResultKind kOutagesResult{"outages", "outages", 2};
 template <class Row, auto... Keys>
 void write_sorted(mpi::Communicator& comm, dist::Sorter<Row, Keys...>& sorter,
                   io::ColumnWriter& file, const std::string& name, const auto& complete) {
-  io::RowTableWriter<Row> table(comm, file, name);
+  io::TableWriter<Row> table(comm, file, name);
   std::size_t round = 0;
   sorter.for_each_part([&](std::vector<Row> rows) {
     std::ranges::for_each(rows, complete);
@@ -107,20 +107,20 @@ void write_outages(Context& context, const io::Timeline& timeline, const io::Job
       dist::flattened(comm.gather(nodes::condense_bursts(std::move(starts)))), facts.nodes);
   comm.broadcast(mass_failures);
 
-  const auto file = result.begin(comm, {});
+  const auto file = result.begin(comm, io::OutageTable::column_names());
   write_sorted(comm, outages, *file, "outages", [&](Outage& outage) {
     if (outage.is_failure())
       outage.mass_failure = nodes::mass_failure_at(mass_failures, outage.start);
   });
   write_sorted(comm, bursts, *file, "spells", [](const FaultBurst&) {});
-  io::RowTableWriter<SeenNode>(comm, *file, "seen_nodes").write_part(std::move(seen), true);
+  io::TableWriter<SeenNode>(comm, *file, "seen_nodes").write_part(std::move(seen), true);
   io::ResultFile::commit(*file, facts);
 }
 
 OutageTables open_tables(Context& context, const io::Timeline& timeline,
                          const io::JobStore* accounting, bool with_bursts,
                          const io::ResultFile& result, std::optional<Micros> since = {}) {
-  if (!result.is_current(context.comm, {})) {
+  if (!result.is_current(context.comm, io::OutageTable::column_names())) {
     require_states(timeline);
     write_outages(context, timeline, accounting, with_bursts, result);
   }

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-#include "io/hdf5/row_table.hpp"
+#include "io/hdf5/table.hpp"
 #include "io/jobs/job_store.hpp"
 #include "io/store/timeline.hpp"
 #include "kernels/nodes/observation.hpp"
@@ -15,7 +15,7 @@
 namespace rasmine::io {
 
 // In order of start, and then of node. Planned and excluded downtime is among the rows.
-using OutageTable = RowTable<nodes::Outage>;
+using OutageTable = Table<nodes::Outage>;
 
 }  // namespace rasmine::io
 
@@ -46,9 +46,9 @@ struct OutageFacts {
 struct OutageTables {
   io::OutageTable outages;
   // In order of their first records. Only a store with jobs has them.
-  io::RowTable<nodes::FaultBurst> bursts;
+  io::Table<nodes::FaultBurst> bursts;
   // All that have any record, in no order.
-  io::RowTable<SeenNode> seen_nodes;
+  io::Table<SeenNode> seen_nodes;
   OutageFacts facts;
   nodes::Observation observation;
 };

@@ -2,7 +2,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include "io/store/stored_hosts.hpp"
+#include "io/store/segment_file.hpp"
 #include "kernels/base/hash.hpp"
 #include "kernels/nodes/node_names.hpp"
 #include "mpi/dataflow.hpp"

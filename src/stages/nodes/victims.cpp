@@ -51,7 +51,7 @@ void write_victims(Context& context, const io::Timeline& timeline, const io::Job
   const OutageTables outages = find_outage_tables(context, timeline, kNever);
   StageTimer timer(context, "victims");
   const auto file = result.begin(comm, {});
-  using Writer = io::RowTableWriter<nodes::Victim>;
+  using Writer = io::TableWriter<nodes::Victim>;
   Writer victims(comm, *file, "victims");
   Writer by_chance(comm, *file, "by_chance");
   Writer stopped(comm, *file, "stopped");
@@ -145,9 +145,8 @@ std::unique_ptr<io::Timeline> joinable_timeline(Context& context,
                                                 const std::filesystem::path& store) {
   mpi::Communicator& comm = context.comm;
   if (!comm.any(comm.is_root() && io::has_log_store(store) && !obstacle_to_join(store))) return {};
-  io::Manifest manifest = io::read_store_manifest(comm, store);
-  if (manifest.blocks.empty()) return {};
-  auto timeline = std::make_unique<io::Timeline>(std::move(manifest), store);
+  if (io::share_store_manifest(comm, store)->blocks.empty()) return {};
+  auto timeline = std::make_unique<io::Timeline>(comm, store);
   if (!timeline->logs_without_states().empty()) return {};
   return timeline;
 }

@@ -12,7 +12,7 @@
 namespace rasmine::io {
 
 // In the order of the job store, so rows_before(job_row) finds a job.
-using VictimTable = RowTable<nodes::Victim>;
+using VictimTable = Table<nodes::Victim>;
 
 }  // namespace rasmine::io
 

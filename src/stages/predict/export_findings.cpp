@@ -1,42 +1,51 @@
-#include "stages/predict/export_findings.hpp"
-
 #include <absl/strings/str_join.h>
 
 #include "io/results/result_file.hpp"
 #include "io/results/warning_columns.hpp"
 #include "io/store/timeline.hpp"
+#include "stages/exports.hpp"
 #include "stages/predict/evaluate.hpp"
 #include "stages/predict/learning_store.hpp"
 #include "stages/predict/mine.hpp"
 
 namespace rasmine::stages {
 
-void export_rules(const std::filesystem::path& store, io::CsvWriter& csv) {
-  const io::ResultFile file = find_learnt_result(io::Timeline(store), kRulesResult);
+void export_rules(const Export& request) {
+  io::RowPrinter& out = request.out;
+  const io::ResultFile file = find_learnt_result(io::Timeline(request.store), kRulesResult);
   const auto mined = file.read<predict::MinedRules>();
-  csv.header({"body", "head", "support", "confidence", "lift", "event_set_confidence", "seen",
-              "followed", "rule_window_seconds"});
-  for (const predict::ShownRule& rule : mined.rules) {
-    csv.text(absl::StrJoin(rule.body, " + ")).text(absl::StrJoin(rule.head, " + "));
-    csv.number(rule.support)
-        .number(rule.confidence)
-        .number(rule.lift)
-        .number(rule.event_set_confidence);
-    csv.integer(rule.seen).integer(rule.followed).number(mined.rule_window_seconds).end_row();
-  }
+  const auto print = out.table<predict::ShownRule>([&](const predict::ShownRule& rule) {
+    out("body", absl::StrJoin(rule.body, " + "));
+    out("head", absl::StrJoin(rule.head, " + "));
+    out("support", rule.support);
+    out("confidence", rule.confidence);
+    out("lift", rule.lift);
+    out("event_set_confidence", rule.event_set_confidence);
+    out("seen", rule.seen);
+    out("followed", rule.followed);
+    out("rule_window_seconds", mined.rule_window_seconds);
+  });
+  std::ranges::for_each(mined.rules, print);
 }
 
-void export_warnings(const std::filesystem::path& store, io::CsvWriter& csv) {
-  const io::ColumnReader file = find_learnt_result(io::Timeline(store), kEvaluationResult).open();
-  csv.header({"time", "predictor", "cover_start", "cover_end", "confidence", "true",
-              "incident_time", "fold", "source", "place", "locations", "reason"});
-  io::for_each_warning(file, [&](const predict::TestedWarning& row) {
-    csv.text(format_time(row.time)).text(row.predictor);
-    csv.text(format_time(row.cover_start)).text(format_time(row.cover_end)).number(row.confidence);
-    csv.integer(row.is_true() ? 1 : 0).text(row.is_true() ? format_time(row.incident) : "");
-    csv.integer(row.fold).text(row.source).text(row.place).text(row.locations).text(row.reason);
-    csv.end_row();
-  });
+void export_warnings(const Export& request) {
+  io::RowPrinter& out = request.out;
+  const io::ColumnReader file =
+      find_learnt_result(io::Timeline(request.store), kEvaluationResult).open();
+  io::for_each_warning(file, out.table<predict::TestedWarning>([&](const auto& warning) {
+    out("time", Timestamp{warning.time});
+    out("predictor", warning.predictor);
+    out("cover_start", Timestamp{warning.cover_start});
+    out("cover_end", Timestamp{warning.cover_end});
+    out("confidence", warning.confidence);
+    out("true", warning.is_true());
+    out("incident_time", Timestamp{warning.incident});
+    out("fold", warning.fold);
+    out("source", warning.source);
+    out("place", warning.place);
+    out("locations", warning.locations);
+    out("reason", warning.reason);
+  }));
 }
 
 }  // namespace rasmine::stages

@@ -10,7 +10,7 @@ namespace {
 
 // Calls visit(row, place) for this rank's rows whose node lies in a place of the scope.
 template <class Row>
-void scan_at_scope(const mpi::Communicator& comm, const io::RowTable<Row>& table,
+void scan_at_scope(const mpi::Communicator& comm, const io::Table<Row>& table,
                    const predict::TrainingFacts& facts, const auto& visit) {
   predict::PlaceBook book(facts.hierarchy, facts.settings.scope);
   dist::scan(comm, table, [&](const Row& row) {

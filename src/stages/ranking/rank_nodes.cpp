@@ -5,6 +5,7 @@
 #include "io/jobs/job_store.hpp"
 #include "kernels/base/text.hpp"
 #include "kernels/ranking/repair_list.hpp"
+#include "stages/exports.hpp"
 #include "stages/predict/learning_store.hpp"
 #include "stages/ranking/passes.hpp"
 
@@ -47,28 +48,30 @@ ranking::Calendar calendar_for(const Context& context, Period log, const RankOpt
   return calendar;
 }
 
+struct RankingRow {
+  Timestamp time;
+  ranking::Ranker ranker{};
+  std::int64_t rank = 0;
+  std::string node;
+  RASMINE_FIELDS(time, ranker, rank, node)
+};
+
 void write_lists(io::ColumnWriter& file, const ranking::Calendar& calendar,
                  std::span<const ranking::CutoffLists> cutoffs) {
-  std::vector<Micros> times;
-  std::vector<std::uint8_t> rankers;
-  std::vector<std::int64_t> ranks;
-  StringTable nodes;
+  io::Columns<RankingRow> rows;
   for (std::size_t cutoff = 0; cutoff < cutoffs.size(); ++cutoff) {
     for (std::uint8_t ranker = 0; ranker < ranking::kRankers; ++ranker) {
       std::int64_t rank = 0;
       for (const ranking::RankedNode& entry :
            cutoffs[cutoff].list(static_cast<ranking::Ranker>(ranker))) {
-        times.push_back(calendar.time(calendar.cutoffs()[cutoff]));
-        rankers.push_back(ranker);
-        ranks.push_back(++rank);
-        nodes.push_back(entry.node);
+        rows.push_back({{calendar.time(calendar.cutoffs()[cutoff])},
+                        ranking::Ranker{ranker},
+                        ++rank,
+                        entry.node});
       }
     }
   }
-  file.queue("rankings/time", std::move(times));
-  file.queue("rankings/ranker", std::move(rankers));
-  file.queue("rankings/rank", std::move(ranks));
-  file.queue_strings("rankings/node", std::move(nodes));
+  std::move(rows).queue(file, "rankings/");
 }
 
 }  // namespace
@@ -119,17 +122,10 @@ std::optional<RepairList> find_repair_list(const std::filesystem::path& store) {
   return rankings_file(io::Timeline(store)).find<RepairList>();
 }
 
-void export_rankings(const std::filesystem::path& store, io::CsvWriter& csv) {
-  const io::ColumnReader file = rankings_file(io::Timeline(store)).open();
-  const auto times = file.read<Micros>("rankings/time");
-  const auto rankers = file.read<std::uint8_t>("rankings/ranker", 0, times.size());
-  const auto ranks = file.read<std::int64_t>("rankings/rank", 0, times.size());
-  const StringTable nodes = file.read_strings("rankings/node", 0, times.size());
-  csv.header({"time", "ranker", "rank", "node"});
-  for (std::size_t row = 0; row < times.size(); ++row) {
-    csv.text(format_time(times[row])).text(name_of(static_cast<ranking::Ranker>(rankers[row])));
-    csv.integer(ranks[row]).text(nodes[row]).end_row();
-  }
+void export_rankings(const Export& request) {
+  const io::ColumnReader file = rankings_file(io::Timeline(request.store)).open();
+  std::ranges::for_each(io::read_rows<RankingRow>(file, "rankings/"),
+                        request.out.table<RankingRow>());
 }
 
 }  // namespace rasmine::stages

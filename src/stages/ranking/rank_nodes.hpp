@@ -4,7 +4,6 @@
 #include <filesystem>
 #include <optional>
 
-#include "io/text/csv_writer.hpp"
 #include "kernels/ranking/repair_list.hpp"
 #include "stages/context.hpp"
 
@@ -25,7 +24,5 @@ ranking::RepairList rank_nodes(Context& context, const std::filesystem::path& st
 
 // What the last rank_nodes gave, or nothing if the log or the jobs have changed since.
 std::optional<ranking::RepairList> find_repair_list(const std::filesystem::path& store);
-
-void export_rankings(const std::filesystem::path& store, io::CsvWriter& csv);
 
 }  // namespace rasmine::stages

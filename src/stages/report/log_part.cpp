@@ -2,7 +2,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "io/store/rejected_file.hpp"
+#include "io/store/range_files.hpp"
 #include "kernels/base/text.hpp"
 #include "kernels/predict/periods.hpp"
 #include "stages/inspect/store_summary.hpp"

@@ -54,7 +54,7 @@ MapRows::MapRows(Context& context, const io::Timeline& timeline, const OutageTab
   mpi::Communicator& comm = context.comm;
   const std::vector<std::string>& listed = timeline.inventory().nodes;
   const nodes::NodeNames* names = hierarchy_.names();
-  const io::RowTable<SeenNode>& seen = tables.seen_nodes;
+  const io::Table<SeenNode>& seen = tables.seen_nodes;
   omits_healthy_ = listed.empty() && !level && seen.size() > kMostMapRows;
   const std::uint64_t most = omits_healthy_ ? std::min(seen.size(), tables.outages.size())
                                             : std::max<std::uint64_t>(listed.size(), seen.size());

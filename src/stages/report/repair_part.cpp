@@ -5,7 +5,7 @@
 #include "kernels/base/text.hpp"
 #include "kernels/ranking/repair_list.hpp"
 #include "mpi/dataflow.hpp"
-#include "stages/inspect/new_types.hpp"
+#include "stages/inspect/search.hpp"
 #include "stages/report/log_page.hpp"
 
 namespace rasmine::stages::report {

@@ -1,0 +1,58 @@
+"""Every format of a table has the same columns and values, on any number of ranks."""
+
+import csv
+import io
+import json
+
+import pytest
+
+TABLES = ["outages", "victims", "jobs", "job-features", "events", "types", "incidents"]
+
+
+@pytest.fixture(scope="module")
+def store(rasmine, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    rasmine("simulate", "site", "-o", folder, "--nodes", 100, "--days", 20, "--jobs", 3000,
+            "--routine-lines", 2000)
+    rasmine("ingest", folder / "syslog.log", folder / "slurmctld.log", "--store", folder / "out")
+    rasmine("jobs", "ingest", folder / "jobs.sacct", "--store", folder / "out")
+    return folder / "out"
+
+
+def value_of(text, kind):
+    if kind == "text":
+        return text
+    read = {"time": str, "flag": lambda flag: flag == "1", "integer": int, "number": float}[kind]
+    return read(text) if text else None
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_the_formats_agree(rasmine, store, table):
+    def export(form):
+        return rasmine("export", store, table, "--raw", "--format", form).stdout
+
+    names, *rows = csv.reader(io.StringIO(export("csv")))
+    titles, *typed_rows = csv.reader(io.StringIO(export("typed-csv")))
+    assert typed_rows == rows != [] and [title.split(":")[0] for title in titles] == names
+    kinds = [title.split(":")[1] for title in titles]
+    assert [list(json.loads(line).items()) for line in export("jsonl").splitlines()] == [
+        list(zip(names, map(value_of, row, kinds))) for row in rows]
+    width = max(map(len, names)) + 2
+    assert export("text") == "".join(
+        "".join(f"{name.ljust(width) + value if value else name}\n"
+                for name, value in zip(names, row)) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize("table", ["outages", "victims", "jobs"])
+def test_ranks_print_their_rows_in_order(rasmine, store, table):
+    # JSON is long enough for a rank to wait for its turn in the middle of its rows.
+    export = ["export", store, table, "--format", "jsonl"]
+    assert rasmine(*export, "--memory", "1M", ranks=3).stdout == rasmine(*export).stdout
+
+
+def test_a_table_in_any_format_may_be_replaced(rasmine, store, tmp_path):
+    for table in ("outages", "job-features"):
+        for form in ("jsonl", "text", "typed-csv", "csv"):
+            rasmine("export", store, table, "--format", form, "-o", tmp_path / "table")
+    (tmp_path / "table").write_text('{"start":1,"end":2}\n')
+    assert "is no table" in rasmine.error("export", store, "types", "-o", tmp_path / "table")
