@@ -1,7 +1,10 @@
 # One library a folder, linked only to the folders below it.
-function(rasmine_layer name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+function(rasmine_layer folder)
+  get_filename_component(name ${folder} NAME)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(name STREQUAL cli)
+    list(FILTER sources EXCLUDE REGEX "/cli/(main\\.cpp|present/[^/]*)$")
+  endif()
   add_library(rasmine_${name} STATIC ${sources})
   target_include_directories(rasmine_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(rasmine_${name} PUBLIC ${ARGN})
@@ -11,7 +14,7 @@ function(rasmine_layer name)
   # GCC takes the files of a unit for headers, in which private types would be a slip.
   target_compile_options(rasmine_${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   foreach(source ${sources})
-    file(RELATIVE_PATH path ${CMAKE_CURRENT_SOURCE_DIR}/${name} ${source})
+    file(RELATIVE_PATH path ${CMAKE_CURRENT_SOURCE_DIR}/${folder} ${source})
     string(REGEX MATCH "^[^/]+/" subject ${path})
     string(REPLACE "/" "" group "${name}_${subject}")
     # A Highway file includes itself once for each instruction set.
@@ -45,14 +48,17 @@ target_precompile_headers(rasmine_io PRIVATE ${common_headers} <filesystem> <nlo
 target_precompile_headers(rasmine_stages PRIVATE ${common_headers} <filesystem> <nlohmann/json.hpp>
                           mpi/serialize.hpp)
 
-rasmine_layer(cli rasmine_stages CLI11::CLI11)
+# One rank writes the report's page while the others wait, so this part of cli is optimised.
+rasmine_layer(cli/present rasmine_stages)
+
+rasmine_layer(cli rasmine_present CLI11::CLI11)
 target_compile_definitions(rasmine_cli PRIVATE RASMINE_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot, and CLI11 and the JSON library are slow to optimise.
 target_compile_options(rasmine_cli PRIVATE $<$<CONFIG:Release>:-O0>)
 
 add_executable(rasmine cli/main.cpp)
 # The linker keeps the first copy of a template that it meets, which must not be an unoptimised one.
-foreach(layer kernels io stages)
+foreach(layer kernels io stages present)
   target_link_libraries(rasmine PRIVATE "$<FILTER:$<TARGET_OBJECTS:rasmine_${layer}>,INCLUDE,\\.o$>")
 endforeach()
 target_link_libraries(rasmine PRIVATE rasmine_cli)

@@ -20,6 +20,12 @@ namespace {
 constexpr std::uint64_t kLeastMemoryBytes = 1 << 20;
 constexpr Micros kLongestOption = 36'500 * kDay;
 
+// An option's names, and that of its value.
+std::pair<std::string, std::string> split_names(const std::string& spec) {
+  const std::size_t space = spec.find(' ');
+  return {spec.substr(0, space), space == std::string::npos ? "TEXT" : spec.substr(space + 1)};
+}
+
 std::string zone_of_times(const CLI::App& command) {
   const auto given = [&](const char* name) {
     const CLI::Option* option = command.get_option_no_throw(name);
@@ -145,10 +151,11 @@ Option Command::flag(const std::string& names, bool& target, const std::string& 
   return Option(app_->add_flag(names, target, help));
 }
 
-Option Command::custom(const std::string& names,
+Option Command::custom(const std::string& spec,
                        const std::function<void(const std::string&)>& parse,
                        const std::string& help) {
-  const auto on_values = [parse, names](const CLI::results_t& values) {
+  const auto [names, value_name] = split_names(spec);
+  const auto on_values = [parse, names = names](const CLI::results_t& values) {
     try {
       for (const std::string& value : values) parse(value);
     } catch (const InputError& error) {
@@ -157,7 +164,7 @@ Option Command::custom(const std::string& names,
     return true;
   };
   CLI::Option* option = app_->add_option(names, CLI::callback_t(on_values), help);
-  if (!option->get_positional()) option->type_name("TEXT");
+  if (!option->get_positional()) option->type_name(value_name);
   return Option(option);
 }
 
@@ -166,15 +173,19 @@ Option Command::option(const std::string& names, std::string& target, const std:
   return custom(names, assign, help).shown_default(target);
 }
 
-Option Command::option(const std::string& names, std::vector<std::string>& target,
+Option Command::option(const std::string& names, std::filesystem::path& target,
                        const std::string& help) {
+  const auto assign = [&target](const std::string& text) { target = text; };
+  return custom(names, assign, help);
+}
+
+Option Command::option(const std::string& spec, std::vector<std::string>& target,
+                       const std::string& help) {
+  const auto [names, value_name] = split_names(spec);
   // CLI11 would split a value such as "[ab]" into a list if the option allowed extra arguments.
   CLI::Option* option = app_->add_option(names, target, help);
-  if (option->get_positional()) {
-    option->type_name("");
-  } else {
-    option->allow_extra_args(false);
-  }
+  option->type_name(option->get_positional() ? "" : value_name);
+  if (!option->get_positional()) option->allow_extra_args(false);
   return Option(option);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -100,8 +101,9 @@ class Option {
   CLI::Option* option_;
 };
 
-// Names are as in CLI11: "-o,--output" is an option, and "LOG" a positional argument. A target's
-// value at the time of the call is its default.
+// Names are as in CLI11: "-o,--output" is an option, and "LOG" a positional argument. In
+// "--output FILE", the second word is what the help calls the value. A target's value at the time
+// of the call is its default.
 class Command {
  public:
   Command(CLI::App& app, Request& request) : app_(&app), request_(&request) {}
@@ -125,6 +127,9 @@ class Command {
 
   Option flag(const std::string& names, bool& target, const std::string& help);
   Option option(const std::string& names, std::string& target, const std::string& help);
+  Option option(const std::string& names, std::filesystem::path& target, const std::string& help);
+  // The argument DIR.
+  void store(std::string& target) { option("DIR", target, "The store").required(); }
   // An option that may be repeated, or any number of positional arguments.
   Option option(const std::string& names, std::vector<std::string>& target,
                 const std::string& help);

@@ -1,9 +1,8 @@
-#include "cli/learning.hpp"
-
-#include <fmt/core.h>
-
-#include "cli/commands.hpp"
-#include "stages/ingest/ingest.hpp"
+#include "cli/options.hpp"
+#include "cli/present/present.hpp"
+#include "stages/follow/follow.hpp"
+#include "stages/predict/mine.hpp"
+#include "stages/predict/predict.hpp"
 
 namespace rasmine::cli {
 namespace {
@@ -23,13 +22,49 @@ struct StoreOptions {
 
 StoreOptions& add_store_options(Command& command) {
   auto& options = command.keep<StoreOptions>();
-  command.option("DIR", options.store, "The store").required();
+  command.store(options.store);
   add_rule_options(command, options.settings);
-  command
-      .option("--exclude", options.exclude_file,
-              "Maintenance periods, one 'START END' a line; the store keeps them")
-      .value_name("FILE");
+  command.option("--exclude FILE", options.exclude_file,
+                 "Maintenance periods, one 'START END' a line; the store keeps them");
   return options;
+}
+
+// Returns a function that tells, once the command line is read, whether to follow.
+std::function<bool()> add_follow_options(Command& command, stages::FollowOptions& live) {
+  bool& follow = command.keep<bool>();
+  command.flag("--follow", follow,
+               "Keep reading as the logs grow, through rotation, and warn at once");
+  const Option state =
+      command.option("--state FILE", live.state_file,
+                     "Where --follow notes its progress; for files, beside the model unless given");
+  const std::vector<Option> options{
+      state,
+      command.flag("--no-state", live.stateless, "Follow from the start, and note no progress")
+          .excludes(state),
+      command.flag("--from-end", live.from_end,
+                   "On a first start, pass over what the files hold already"),
+      command
+          .custom(
+              "--poll", [&live](const std::string& text) { live.poll = parse_duration(text); },
+              "How often --follow looks at each idle file")
+          .value_name("DURATION")
+          .shown_default("0.2 ms for each file and folder"),
+      command.option("--metrics FILE", live.metrics_file,
+                     "Where --follow keeps its figures, for Prometheus' textfile collector"),
+      command.duration("--max-delay", live.max_delay, "How long --follow waits for late lines"),
+      command.option("--on-warning COMMAND", live.on_warning,
+                     "A program and its arguments, run with no shell, that reads each warning on "
+                     "standard input"),
+      command.duration("--on-warning-timeout", live.on_warning_timeout,
+                       "When that program is killed")};
+  return [&follow, options] {
+    if (!follow && std::ranges::any_of(options, &Option::was_given)) {
+      throw InputError(
+          "--state, --no-state, --from-end, --poll, --metrics, --max-delay, --on-warning and its "
+          "timeout need --follow");
+    }
+    return follow;
+  };
 }
 
 }  // namespace
@@ -54,7 +89,6 @@ void add_rule_options(Command& command, Settings& settings) {
   command.share("--min-confidence", settings.min_confidence, "A rule's least confidence");
   command.choice(
       "--confidence", settings.confidence,
-
       "Count confidence over all sightings of a body, or within event-sets as the paper does");
   command.option("--max-body", settings.max_body, "The most types in a rule's body").within(1, 16);
   command
@@ -91,10 +125,8 @@ void add_train_options(Command& command, stages::TrainOptions& options) {
     kinds.emplace_back(name_of(kind), kind);
   command.choice("--predictor", options.predictor, kinds, "The predictor that the model applies");
   command.duration("--recent", options.recent, "Train on only this much of the log's end", kSecond);
-  command
-      .option("--previous", options.previous,
-              "List rule changes since this model, not the one replaced")
-      .value_name("FILE");
+  command.option("--previous FILE", options.previous,
+                 "List rule changes since this model, not the one replaced");
 }
 
 void add_mine(Command& program) {
@@ -128,17 +160,40 @@ void add_train(Command& program) {
   StoreOptions& options = add_store_options(command);
   add_threshold_options(command, options.settings);
   auto& training = command.keep<stages::TrainOptions>();
-  command
-      .custom(
-          "-o,--model", [&training](const std::string& path) { training.model = path; },
-          "The model to write")
-      .value_name("FILE")
-      .required();
+  command.option("-o,--model FILE", training.model, "The model to write").required();
   add_train_options(command, training);
   command.flag("--force", training.force, "Replace a file that is no model of this store");
   command.on_run(Ranks::kAll, Summary::kJson, [&options, &training](Invocation& call) {
     options.open(call, Purpose::kRead);
     call.show(stages::train(call.context, options.store, options.settings, training), print);
+  });
+}
+
+void add_predict(Command& program) {
+  Command command =
+      program.subcommand("predict", "Apply a model to logs, and print warnings as JSON Lines");
+  command.example("rasmine predict --model ras.model today.log");
+  command.example("rasmine predict --model ras.model --follow /var/log/messages");
+  auto& options = command.keep<stages::PredictOptions>();
+  command
+      .option("LOG", options.logs,
+              "Log files or folders, plain or compressed, or - for standard input")
+      .required();
+  command.option("--model FILE", options.model, "A model from 'rasmine train'").required();
+  command.option("--scope LEVEL", options.scope,
+                 "Apply a machine-wide model's rules to each place of this level, such as node, so "
+                 "that one place's warning does not silence another's");
+  add_read_options(command, options.reading);
+  command.option("--exclude FILE", options.exclude_file,
+                 "Maintenance periods, one 'START END' a line");
+  command.share("--max-rejected", options.max_rejected,
+                "Fail if more of the lines cannot be parsed");
+  auto& live = command.keep<stages::FollowOptions>();
+  const auto follows = add_follow_options(command, live);
+  command.on_run_spread_if(std::not_fn(follows), [&options, &live, follows](Invocation& call) {
+    if (follows()) return stages::follow_logs(call.context, options, live);
+    stages::predict_logs(call.context, options,
+                         [](std::string_view lines) { fmt::print("{}", lines); });
   });
 }
 

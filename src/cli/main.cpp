@@ -1,25 +1,17 @@
 #include "cli/commands.hpp"
-#include "cli/program.hpp"
 
 namespace rasmine::cli {
 namespace {
 
 void add_commands(Command& program) {
   program.example("mpirun -np 2 rasmine run /var/log/ras -o out");
-
   add_run(program);
-
-  // Reading logs.
   add_ingest(program);
   add_parse(program);
-
-  // Predicting system failures.
   add_mine(program);
   add_evaluate(program);
   add_train(program);
   add_predict(program);
-
-  // Looking at a store.
   add_outages(program);
   add_nodes(program);
   add_report(program);
@@ -28,19 +20,13 @@ void add_commands(Command& program) {
   add_export(program);
   add_search(program);
   add_explain(program);
-
-  // Predicting job failures.
   add_jobs_run(program);
   add_jobs_ingest(program);
   add_jobs_evaluate(program);
   add_jobs_train(program);
   add_jobs_predict(program);
   add_jobs_recent(program);
-
-  // Mining itemsets.
   add_itemsets(program);
-
-  // Simulating.
   add_simulate_ras(program);
   add_simulate_jobs(program);
   add_simulate_site(program);

@@ -1,10 +1,9 @@
-#include "cli/program.hpp"
-
 #include <fmt/core.h>
 
 #include <csignal>
 
-#include "cli/table.hpp"
+#include "cli/commands.hpp"
+#include "cli/present/terminal.hpp"
 #include "io/files/file.hpp"
 #include "io/store/snapshot.hpp"
 #include "io/store/spill_files.hpp"
@@ -58,7 +57,7 @@ void print_timings(const ByName<StageCosts>& stages) {
                        static_cast<double>(figure.min) / unit, figure.mean / unit,
                        static_cast<double>(figure.max) / unit);
   };
-  Table table({"stage", "wall s", "CPU s", "sent MB", "peak MB", "work", "collectives"});
+  TextTable table({"stage", "wall s", "CPU s", "sent MB", "peak MB", "work", "collectives"});
   for (const auto& [name, stage] : stages) {
     table.add_row({name, fmt::format("{:.2f}", stage.wall_seconds.max),
                    cell(stage.cpu_seconds, 1, 2), cell(stage.bytes_sent, 1e6, 1),

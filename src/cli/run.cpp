@@ -1,16 +1,7 @@
 #include <fmt/core.h>
 
-#include "cli/commands.hpp"
-#include "cli/info.hpp"
-#include "cli/ingest.hpp"
-#include "cli/jobs/options.hpp"
-#include "cli/jobs/summaries.hpp"
-#include "cli/learning.hpp"
-#include "cli/nodes.hpp"
-#include "cli/outages.hpp"
-#include "cli/report.hpp"
+#include "cli/options.hpp"
 #include "cli/run_digest.hpp"
-#include "cli/slurm_options.hpp"
 #include "stages/pipeline.hpp"
 
 namespace rasmine::cli {
@@ -34,7 +25,9 @@ static void run_all_stages(Invocation& call, const stages::RunOptions& options, 
     }
     std::fflush(stdout);
   };
-  stages::run_pipeline(call.context, options, show);
+  const PageOptions page{{options.store}, "", options.anonymize};
+  stages::run_pipeline(call.context, options, show,
+                       [&] { return write_report(call.context, page); });
 }
 
 void add_run(Command& program) {

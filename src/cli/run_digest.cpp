@@ -3,17 +3,6 @@
 #include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
-#include <cmath>
-
-#include "cli/info.hpp"
-#include "cli/learning.hpp"
-#include "cli/nodes.hpp"
-#include "cli/outages.hpp"
-#include "cli/print_text.hpp"
-#include "cli/table.hpp"
-#include "io/text/time_zone.hpp"
-#include "kernels/base/text.hpp"
-
 namespace rasmine::cli {
 namespace {
 
@@ -51,13 +40,11 @@ void print_digest(const stages::OutageSummary& outages) {
 void print_digest(const ranking::RepairList& list) {
   if (list.nodes.empty()) return print_text("\nNothing in the log speaks against any node.\n");
   print_text("\nWhat to do: look at these nodes, the likeliest to fail within {}\n",
-             format_duration(std::llround(list.horizon_seconds) * kSecond));
-  Table table;
+             say_duration(list.horizon_seconds));
+  TextTable table;
   for (const ranking::ListedNode& node :
        std::span(list.nodes).first(std::min(list.nodes.size(), kNodesInDigest))) {
-    // The space keeps the table from taking reasons for numbers.
-    table.add_row({abbreviated(node.node, 40), probability_text(node),
-                   (node.down ? " DOWN NOW; " : " ") + abbreviated(node.reasons.at(0), 100)});
+    table.add_row(listed_cells(node, 40, 100));
   }
   table.print();
   print_text("{}\n", list.fallback.value_or(list.verdict));
@@ -67,9 +54,9 @@ void print_digest(const predict::MinedRules& mined) {
   if (mined.rules.empty()) return print_text("\nNo rule foretells a failure better than luck.\n");
   const std::size_t shown = std::min(mined.rules.size(), kRulesInDigest);
   print_text("\nWhat foretells a failure: the surest of {}\n", counted(mined.rules.size(), "rule"));
-  Table table;
+  TextTable table;
   for (const predict::ShownRule& rule : std::span(mined.rules).first(shown)) {
-    table.add_row({fmt::format("{:.0f}%", 100 * rule.confidence), rule_text(rule)});
+    table.add_row({say_share(rule.confidence), rule_text(rule)});
   }
   table.print();
 }
@@ -96,7 +83,7 @@ void print_digest(const stages::JobEvaluation& evaluation) {
   print_text("Failing jobs, by AUC at submission: {}\n", absl::StrJoin(scores, ", "));
 }
 
-void print_digest(const stages::WrittenReport& written) {
+void print_digest(const WrittenReport& written) {
   print_text(
       "The rest is in {}, and in 'rasmine outages', 'nodes', 'explain' and 'run --verbose'.\n",
       printable(written.report));

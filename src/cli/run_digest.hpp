@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/present/present.hpp"
 #include "stages/pipeline.hpp"
 
 // What `run` prints without --verbose: what happened, what to do, and where the rest is. All the
@@ -14,7 +15,7 @@ void print_digest(const predict::MinedRules& mined);
 void print_digest(const predict::Evaluation& evaluation);
 void print_digest(const stages::WrittenModel& written);
 void print_digest(const stages::JobEvaluation& evaluation);
-void print_digest(const stages::WrittenReport& written);
+void print_digest(const WrittenReport& written);
 
 // Any other result has no line of its own.
 void print_digest(const auto& /*result*/) {}

@@ -1,7 +1,5 @@
-
 #include "cli/commands.hpp"
-#include "cli/print_text.hpp"
-#include "kernels/base/text.hpp"
+#include "cli/present/terminal.hpp"
 #include "stages/jobs/simulate_jobs.hpp"
 #include "stages/simulate_ras.hpp"
 #include "stages/simulate_site.hpp"
@@ -14,14 +12,13 @@ static void print(const stages::SimulatedRas& log) {
 }
 
 static void print(const stages::SimulatedJobs& trace) {
-  print_text("Simulated {} jobs over {} days, of which {} failed, in {}\n",
-             format_count(trace.jobs), trace.days, format_count(trace.failed),
-             printable(trace.trace));
+  print_text("Simulated {} jobs over {} days, of which {} failed, in {}\n", trace.jobs, trace.days,
+             trace.failed, trace.trace);
 }
 
 static void print(const stages::SimulatedSite& site) {
   print_text("Simulated {} over {} in {}: {} of logs, {}, {} and {}\n", counted(site.nodes, "node"),
-             counted(site.days, "day"), printable(site.folder), counted(site.lines, "line"),
+             counted(site.days, "day"), site.folder, counted(site.lines, "line"),
              counted(site.jobs, "job"), counted(site.outages, "outage"),
              counted(site.victims, "victim"));
 }
@@ -32,8 +29,7 @@ void add_simulate_ras(Command& program) {
           .subcommand("ras", "Write a simulated Blue Gene/L log, and what was planted in it");
   command.example("rasmine simulate ras -o simulated.log --records 4200000 --seed 7");
   auto& options = command.keep<stages::SimulateRasOptions>();
-  command.option("-o,--output", options.output, "The log; the truth goes to FILE.truth.json")
-      .value_name("FILE")
+  command.option("-o,--output FILE", options.output, "The log; the truth goes to FILE.truth.json")
       .required();
   command.option("--records", options.records, "How many lines to write, besides routine ones")
       .within(1, 1e13);
@@ -62,7 +58,7 @@ void add_simulate_jobs(Command& program) {
                         .subcommand("jobs", "Write a simulated job trace, as sacct -P would");
   command.example("rasmine simulate jobs -o simulated.sacct --jobs 50000 --days 60 --seed 7");
   auto& options = command.keep<stages::SimulateJobsOptions>();
-  command.option("-o,--output", options.output, "The trace").value_name("FILE").required();
+  command.option("-o,--output FILE", options.output, "The trace").required();
   command.option("--jobs", options.jobs, "How many jobs").within(1, 1e12);
   command.option("--days", options.days, "Over how many days").within(1, 36'500);
   command.option("--failure-rate", options.failure_rate, "The share that fails").within(0, 1);
@@ -80,8 +76,8 @@ void add_simulate_site(Command& program) {
   command.example("rasmine simulate site -o site --nodes 2000 --days 180 --seed 7");
   auto& options = command.keep<stages::SimulateSiteOptions>();
   simulate::SiteOptions& site = options.site;
-  command.option("-o,--output", options.folder, "The folder; what was planted goes to DIR/truth")
-      .value_name("DIR")
+  command
+      .option("-o,--output DIR", options.folder, "The folder; what was planted goes to DIR/truth")
       .required();
   command.option("--nodes", site.nodes, "How many nodes").within(1, simulate::kMostSiteNodes);
   command.option("--days", site.days, "Over how many days").within(1, 3650);

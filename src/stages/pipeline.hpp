@@ -14,7 +14,6 @@
 #include "stages/predict/mine.hpp"
 #include "stages/predict/train.hpp"
 #include "stages/ranking/rank_nodes.hpp"
-#include "stages/report/report.hpp"
 
 namespace rasmine::stages {
 
@@ -49,7 +48,7 @@ RunOptions prepare_run(Context& context, RunOptions options);
 // Collective. Runs every stage that the inputs allow, and calls show(key, result) after each. The
 // key is null for a result whose fields stand at the top of the summary. A new stage is one `step`.
 template <class Show>
-void run_pipeline(Context& context, const RunOptions& given, Show show) {
+void run_pipeline(Context& context, const RunOptions& given, Show show, const auto& write_report) {
   const RunOptions options = prepare_run(context, given);
   const std::filesystem::path store = options.store;
   const auto step = [&](const char* key, const auto& stage) {
@@ -106,7 +105,7 @@ void run_pipeline(Context& context, const RunOptions& given, Show show) {
       return trained;
     });
   }
-  step(nullptr, [&] { return write_report(context, {store, {}, options.anonymize}); });
+  step(nullptr, write_report);
 }
 
 }  // namespace rasmine::stages

@@ -1,8 +1,8 @@
-#include "io/report/page_data.hpp"
-
 #include <gtest/gtest.h>
 
 #include <nlohmann/json.hpp>
+
+#include "io/report/html_page.hpp"
 
 namespace rasmine::io {
 namespace {

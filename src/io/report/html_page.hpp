@@ -1,14 +1,27 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "io/report/page_data.hpp"
 #include "kernels/base/comparison.hpp"
+#include "kernels/base/phrase.hpp"
+
+namespace rasmine {
+
+// Keeps both forms of the phrase, in a kind of value that no string can be taken for.
+void to_json(nlohmann::ordered_json& json, const Phrase& phrase);
+
+}  // namespace rasmine
 
 namespace rasmine::io {
+
+// The figures as the page holds them: JSON with no '<', which can neither close its element nor
+// open a comment. If `anonymous`, a plain string is "hidden" unless it is a time or a word of the
+// page's own scripts, and a member is left out unless its key is such a word.
+std::string page_data(nlohmann::ordered_json figures, bool anonymous = false);
 
 struct Answer {
   Phrase question;
@@ -38,7 +51,7 @@ inline constexpr const char* kReportMark =
 
 // One self-contained page. All text, in `data` too, is escaped. This is the one place that
 // chooses between the two forms of a phrase, and page_data says what becomes of other text.
-std::string render_report(std::span<const Verdict> verdicts, const nlohmann::ordered_json& data,
+std::string render_report(std::span<const Verdict> verdicts, nlohmann::ordered_json data,
                           bool anonymous);
 
 }  // namespace rasmine::io

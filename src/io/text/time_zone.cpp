@@ -56,6 +56,11 @@ std::string TimeZone::format(Micros time) const {
   return absl::FormatTime("%E4Y-%m-%dT%H:%M:%E6S%Ez", absl::FromUnixMicros(time), zone_);
 }
 
+std::string TimeZone::second(Micros time) const {
+  std::string text = format(time);
+  return text.erase(text.find('.'), 7);
+}
+
 std::string TimeZone::minute(Micros time) const {
   return format(time).erase(16, 10);
 }

@@ -25,6 +25,8 @@ class TimeZone {
 
   // As format_time, but by these clocks and with their offset: 2026-09-17T03:12:00.000000-05:00.
   std::string format(Micros time) const;
+  // 2026-09-17T03:12:00-05:00
+  std::string second(Micros time) const;
   // 2026-09-17T03:12-05:00, or 2026-09-17T08:12Z in UTC.
   std::string minute(Micros time) const;
   // 2026-09-17

@@ -8,8 +8,10 @@
 #include <string_view>
 #include <utility>
 
+#include "kernels/base/fields.hpp"
 #include "kernels/base/text.hpp"
 
+// The one wording of counts, amounts, shares and durations, wherever people read them.
 namespace rasmine {
 
 // Text for people, with a second form that holds nothing from the user's files. It is built from
@@ -59,6 +61,10 @@ inline std::string shown(const Phrase& phrase, bool anonymous) {
 std::string shown(std::integral auto count, bool /*anonymous*/) {
   return format_count(count);
 }
+template <class Enum>
+requires std::is_enum_v<Enum> std::string shown(Enum value, bool /*anonymous*/) {
+  return std::string(name_of(value));
+}
 double shown(std::floating_point auto number, bool /*anonymous*/) {
   return number;
 }
@@ -67,7 +73,8 @@ using Shown = std::conditional_t<std::floating_point<T>, double, std::string>;
 
 }  // namespace phrase_detail
 
-// As fmt::format, of phrases and numbers alone. A whole number is a count, written as "1,234".
+// As fmt::format, of phrases, numbers and named enums alone. A whole number is a count, written as
+// "1,234".
 template <class... Parts>
 Phrase say(fmt::format_string<phrase_detail::Shown<Parts>...> form, const Parts&... parts) {
   return {fmt::format(form, phrase_detail::shown(parts, false)...),
@@ -82,6 +89,15 @@ inline Phrase only_if(bool applies, const Phrase& phrase) {
 inline Phrase say_count(std::uint64_t count, const Phrase& noun) {
   return say("{} {}{}", count, noun, only_if(count != 1, "s"));
 }
+
+// "0.35", "7.5", "1,200": two significant digits below 10, and a whole number from there on.
+Phrase say_amount(double value);
+
+// "12.5%". Nearly none is "<0.1%", and nearly all is ">99.9%".
+Phrase say_share(double share);
+
+// "40 minutes", "7.5 hours", "12 days". The page's format.js has the same rule.
+Phrase say_duration(double seconds);
 
 }  // namespace rasmine
 

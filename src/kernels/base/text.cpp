@@ -71,6 +71,8 @@ std::string to_utf8(std::string_view text) {
 }
 
 std::string printable(std::string_view text, std::string_view kept) {
+  const auto is_plain = [](char byte) { return byte >= ' ' && byte <= '~'; };
+  if (std::ranges::all_of(text, is_plain)) return std::string(text);
   const std::string valid = to_utf8(text);
   std::string out;
   for (std::string_view rest = valid; !rest.empty();) {

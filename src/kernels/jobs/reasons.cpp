@@ -6,7 +6,7 @@
 #include <bit>
 #include <numeric>
 
-#include "kernels/base/text.hpp"
+#include "kernels/base/phrase.hpp"
 #include "kernels/jobs/history_features.hpp"
 
 namespace rasmine::jobs {
@@ -16,29 +16,23 @@ constexpr std::size_t kMostReasons = 3;
 // A reason that weighs less than this share of the first is left out.
 constexpr double kLeastShare = 0.15;
 
-struct Wording {
+struct GroupWords {
   std::string_view whose;
   std::string_view which;
 };
 
-constexpr std::array<Wording, kGroupings> kWordings{{{"this user's", ""},
-                                                     {"this application's", ""},
-                                                     {"this user's", " of this name and directory"},
-                                                     {"this user's", " with these resources"}}};
+constexpr std::array<GroupWords, kGroupings> kGroupWords{
+    {{"this user's", ""},
+     {"this application's", ""},
+     {"this user's", " of this name and directory"},
+     {"this user's", " with these resources"}}};
 
 struct Reason {
   double contribution = 0;
   std::string words;
 };
 
-std::string rough_duration(Micros duration) {
-  if (duration >= 2 * kDay) return counted(duration / kDay, "day");
-  if (duration >= 2 * kHour) return counted(duration / kHour, "hour");
-  if (duration >= 2 * kMinute) return counted(duration / kMinute, "minute");
-  return counted(std::max<Micros>(duration, 0) / kSecond, "second");
-}
-
-std::string outcomes_in_words(const GroupHistory& group, const Wording& words, bool flagged) {
+std::string outcomes_in_words(const GroupHistory& group, const GroupWords& words, bool flagged) {
   if (group.scored == 0) {
     return fmt::format("{} jobs{} have no outcome on record", words.whose, words.which);
   }
@@ -57,15 +51,15 @@ std::string outcomes_in_words(const GroupHistory& group, const Wording& words, b
                      words.whose, format_count(jobs), words.which);
 }
 
-std::string pace_in_words(const GroupHistory& group, const Wording& words, Micros now) {
+std::string pace_in_words(const GroupHistory& group, const GroupWords& words, Micros now) {
   if (group.last_submit == kNever) {
     return fmt::format("this is {} first job{}", words.whose, words.which);
   }
   return fmt::format("{} previous job{} was submitted {} earlier", words.whose, words.which,
-                     rough_duration(now - group.last_submit));
+                     say_duration(in_seconds(now - group.last_submit)));
 }
 
-void add_group_reasons(const GroupHistory& group, const Wording& words,
+void add_group_reasons(const GroupHistory& group, const GroupWords& words,
                        std::span<const double> parts, Micros now, bool flagged,
                        std::vector<Reason>& reasons) {
   const auto sum = [&](GroupFeature first, GroupFeature last) {
@@ -74,10 +68,11 @@ void add_group_reasons(const GroupHistory& group, const Wording& words,
   reasons.push_back({sum(kFailureRate, kScoredJobs), outcomes_in_words(group, words, flagged)});
   reasons.push_back({sum(kSinceSubmit, kBurst), pace_in_words(group, words, now)});
   if (group.scored > 0) {
-    reasons.push_back({sum(kLastRunTime, kSinceEnd),
-                       fmt::format("{} last finished job{} ran for {} and ended {} earlier",
-                                   words.whose, words.which, rough_duration(group.last_run_time),
-                                   rough_duration(now - group.last_end))});
+    reasons.push_back(
+        {sum(kLastRunTime, kSinceEnd),
+         fmt::format("{} last finished job{} ran for {} and ended {} earlier", words.whose,
+                     words.which, say_duration(in_seconds(group.last_run_time)),
+                     say_duration(in_seconds(now - group.last_end)))});
   }
   if (group.unfinished > 0) {
     reasons.push_back({parts[kUnfinished],
@@ -110,7 +105,7 @@ std::vector<std::string> history_reasons(const EncodedJob& job, const GroupHisto
   std::vector<Reason> reasons;
   for (std::size_t grouping = 0; grouping < kGroupings; ++grouping) {
     if (job.application == 0 && (grouping == kApplication || grouping == kNameAndPath)) continue;
-    Wording words = kWordings[grouping];
+    GroupWords words = kGroupWords[grouping];
     if (grouping == kNameAndPath && job.path_group == 0) words.which = " of this name";
     if (grouping == kNameAndPath && job.name_group == 0) words.which = " in this directory";
     add_group_reasons(groups[grouping], words, contributions.subspan(grouping * kGroupFeatures),
@@ -141,7 +136,7 @@ std::vector<std::string> paper_reasons(std::span<const std::string_view> feature
 }
 
 std::string last_outcome_reason(const GroupHistory& user) {
-  if (user.scored == 0) return outcomes_in_words(user, kWordings[kUser], false);
+  if (user.scored == 0) return outcomes_in_words(user, kGroupWords[kUser], false);
   return fmt::format("this user's last job {}",
                      (user.recent_failures & 1) != 0 ? "failed" : "completed");
 }

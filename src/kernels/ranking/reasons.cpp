@@ -69,11 +69,7 @@ Phrase Explainer::outages() const {
   }
   text += " on " + date(last.start);
   if (last.end == kNever) return text;
-  const Micros length = last.end - last.start;
-  return text + " for " +
-         (length < 2 * kHour  ? say_count((length + kMinute / 2) / kMinute, "minute")
-          : length < 2 * kDay ? say_count((length + kHour / 2) / kHour, "hour")
-                              : say_count((length + kDay / 2) / kDay, "day"));
+  return text + " for " + say_duration(in_seconds(last.end - last.start));
 }
 
 Phrase Explainer::errors(std::uint32_t covariate) const {

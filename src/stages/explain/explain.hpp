@@ -6,15 +6,16 @@
 #include <string>
 #include <vector>
 
+#include "kernels/jobs/job.hpp"
 #include "kernels/nodes/outage.hpp"
 #include "stages/context.hpp"
 
 namespace rasmine::stages {
 
 // A job, or else a node, a time or both.
-struct Question {
-  std::optional<std::string> job;
-  std::optional<std::string> node;
+struct ExplainQuery {
+  std::string job;
+  std::string node;
   std::optional<Micros> time;
 };
 
@@ -34,31 +35,42 @@ constexpr std::array<std::string_view, 8> names_of(JobFinding /*any*/) {
           "outside-log", "no-nodes", "not-ended",   "completed"};
 }
 
-struct ExplainedJob {
-  std::string job_id;
-  std::string user;
-  std::string state;
-  std::optional<Timestamp> start;
-  std::optional<Timestamp> end;
-  std::string node_list;
+struct JobAttempt {
+  jobs::Job job;
   JobFinding finding = JobFinding::kNoFailure;
-  RASMINE_FIELDS(job_id, user, state, start, end, node_list, finding)
+  // With kVictim and kStopped.
+  nodes::Victim victim{};
 };
 
-struct ExplainedOutage {
-  Timestamp start;
-  std::optional<Timestamp> end;
-  std::string node;
-  std::string category;
-  std::string message;
-  nodes::DowntimeKind kind = nodes::DowntimeKind::kOutage;
-  bool mass_failure = false;
-  std::optional<Timestamp> down_from;
-  std::string reason;
-  RASMINE_FIELDS(start, end, node, category, message, kind, mass_failure, down_from, reason)
+struct JobFindings {
+  // A few of the job's attempts and tasks. The one to explain comes first.
+  std::vector<JobAttempt> attempts;
+  std::uint64_t all_attempts = 0;
+  std::uint64_t victims = 0;
+  // The log has no record of its nodes at any time.
+  bool lacks_nodes = false;
+  // When and on which node the scheduler ended an attempt that the accounting lacks.
+  std::optional<std::pair<Micros, std::string>> missing_attempt;
 };
 
-struct NearbyRecord {
+// The outages of some nodes, over the whole log or around a moment.
+struct NodeFindings {
+  std::uint64_t failures = 0;
+  std::uint64_t in_mass_failures = 0;
+  std::uint64_t planned_or_excluded = 0;
+  double down_hours = 0;
+  // The nodes that are out of service at the moment, or else at the end of the log.
+  std::uint64_t down = 0, draining = 0, down_as_planned = 0;
+  // The failures' victims, if the store has jobs, and the first few of them.
+  std::optional<std::uint64_t> victims;
+  double node_hours_lost = 0;
+  std::vector<std::string> victim_ids;
+  // Where the node lies, by level.
+  ByName<std::string> places;
+  bool is_in_gap = false;
+};
+
+struct ExplainedRecord {
   Timestamp time;
   std::string location;
   std::string type;
@@ -68,23 +80,23 @@ struct NearbyRecord {
   RASMINE_FIELDS(time, location, type, category, fatal, message)
 };
 
-// The lists hold a few rows each, in order of time.
-struct Explanation {
-  std::string verdict;
-  std::vector<std::string> details;
+struct Findings {
+  ExplainQuery query;
+  Period log;
   bool simulated = false;
-  // Of a job: whether any of its attempts is one.
-  IfPresent<bool> victim;
-  IfPresent<std::vector<ExplainedJob>> jobs;
-  std::vector<ExplainedOutage> outages;
-  std::vector<NearbyRecord> records;
-  // The site zone, unless it is UTC.
-  IfPresent<std::string> timezone{};
-  RASMINE_FIELDS(verdict, details, simulated, victim, jobs, outages, records, timezone)
+  std::string timezone;
+  // The query tells which of the two is filled.
+  JobFindings job{};
+  NodeFindings nodes{};
+  // A few, the most telling first.
+  std::vector<nodes::Outage> outages{};
+  // A few, in time order.
+  std::vector<ExplainedRecord> records{};
 };
 
 // Collective, since outages and victims are found first if the store lacks them. The root then
 // reads the blocks near the moment, and alone gets the result.
-Explanation explain(Context& context, const std::filesystem::path& store, const Question& question);
+std::optional<Findings> explain(Context& context, const std::filesystem::path& store,
+                                const ExplainQuery& query);
 
 }  // namespace rasmine::stages

@@ -82,6 +82,10 @@ struct OutageSummary : nodes::OutageFigures {
   IfPresent<std::string> by;
   IfPresent<std::vector<Labelled<OutageGroup, nodes::OutageFigures>>> groups;
   IfPresent<JobCosts> jobs;
+
+  bool lies_in_gap() const {
+    return observed_hours == 0 && outages == 0 && until.micros > since.micros;
+  }
   RASMINE_MORE_FIELDS(nodes::OutageFigures, since, until, simulated, has_inventory, failed_nodes,
                       failed_nodes_outside_inventory, still_down, most_downtime, timezone, by,
                       groups, jobs)

@@ -3,15 +3,17 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "kernels/base/time.hpp"
+#include "io/text/time_zone.hpp"
 
-namespace rasmine::stages::report {
+namespace rasmine::stages {
 
-// At most about `most` bins of a round length that cover a period. They are aligned with clocks
-// that are `offset` ahead of UTC.
+// At most about `most` bins of a round length that cover a period. They are aligned with the
+// zone's clocks at its end.
 class TimeBins {
  public:
-  TimeBins(Period period, Micros most, Micros offset) {
+  TimeBins() = default;
+  TimeBins(Period period, Micros most, const io::TimeZone& zone) {
+    const Micros offset = zone.offset_at(period.last);
     const Micros needed = (period.last - period.first) / most + 1;
     step_ = (needed + 7 * kDay - 1) / (7 * kDay) * (7 * kDay);
     for (const Micros step : {4 * kDay, 2 * kDay, kDay, 12 * kHour, 6 * kHour, 3 * kHour, kHour,
@@ -39,4 +41,4 @@ class TimeBins {
   std::size_t size_ = 0;
 };
 
-}  // namespace rasmine::stages::report
+}  // namespace rasmine::stages

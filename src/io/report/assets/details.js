@@ -25,7 +25,7 @@ const sentences = (...parts) => parts.filter(Boolean).join(" ");
 // The outages that the page holds, with their nodes and records.
 class Details {
   constructor({ details: { nodes, outages, texts }, map, repair, whole_log: all, anonymized }) {
-    Object.assign(this, { texts, repair, anonymized, level: map.level, hasJobs: all.victims !== undefined, hasEnds: all.availability_known });
+    Object.assign(this, { texts, repair, anonymized, level: map.level, hasJobs: all.victims !== undefined, hasEnds: isNumber(all.availability) });
     const named = nodes.map((node) => ({ ...node, place: texts[node.place], outages: [] }));
     this.nodes = new Map(named.map((node) => [node.name, node]));
     this.outages = outages.map(({ node, category, text, victims = [0, 0], ...rest }) =>

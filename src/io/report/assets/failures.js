@@ -55,7 +55,7 @@ function gapFigure({ gaps, mtbf_seconds: mtbf }) {
   const fullest = gaps.counts.indexOf(total);
   if (fullest >= 0) return figure(title, "", note(`It was always ${spanOf(fullest)}. The mean is ${duration(mtbf)}.`));
   const byChance = edges.map((edge, bin) => total * (Math.exp(-edge / mtbf) - Math.exp(-(edges[bin + 1] ?? Infinity) / mtbf)));
-  const ticks = edges.map((edge, at) => ({ at, text: duration(edge).replace(/ days?/, " d") })).filter(({ at }) => at % 2 === 1);
+  const ticks = edges.map((edge, at) => ({ at, text: duration(edge).replace(/ (min|h|d)\w*/, " $1") })).filter(({ at }) => at % 2 === 1);
   const plot = frame({ label: "Time since the incident before (roughly logarithmic)", low: 0, high: edges.length, ticks },
     countAxis("Incidents", [...gaps.counts, ...byChance]));
   addBoxes(plot, gaps.counts.map((value, bin) => ({ from: bin, to: bin + 1, value, colour: VERMILION, tip: `${spanOf(bin)}: ${counted(value, "incident")}` })));

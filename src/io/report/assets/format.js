@@ -32,12 +32,11 @@ const secondOf = (time) => `${dateOf(time)} ${isoOf(time).split("T")[1].slice(0,
 // Steps of whole days keep their length when the clocks change, so they may be an hour off midnight.
 const periodOf = (from, to) => (to - from >= DAY ? `${dateOf(from + HOUR)} to ${dateOf(to - HOUR - 1)}` : `${minuteOf(from)} to ${clockOf(to)}`);
 
+// As say_duration words it in the program's own sentences.
 function duration(length) {
-  if (length >= 2 * DAY) return `${rounded(length / DAY)} days`;
-  if (length === DAY) return "1 day";
-  if (length >= 2 * HOUR || length === HOUR) return `${rounded(length / HOUR)} h`;
-  if (length >= 10 * MINUTE) return `${count(length / MINUTE)} min`;
-  return length >= MINUTE ? `${rounded(length / MINUTE)} min` : `${rounded(length)} s`;
+  const [unit, name] = length >= 3 * DAY ? [DAY, "day"] : length >= HOUR ? [HOUR, "hour"] : length >= MINUTE ? [MINUTE, "minute"] : [1, "second"];
+  const amount = length / unit >= 9.95 ? count(length / unit) : String(Number((length / unit).toPrecision(2)));
+  return `${amount} ${name}${amount === "1" ? "" : "s"}`;
 }
 
 const per = (length) => `per ${{ [MINUTE]: "minute", [HOUR]: "hour", [DAY]: "day", [7 * DAY]: "week" }[length] ?? duration(length)}`;

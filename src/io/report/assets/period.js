@@ -90,7 +90,7 @@ function outageSection(period, details) {
 }
 
 function costSection({ causes, cause_count: allCauses, months, month_count: allMonths, whole_log: all }) {
-  const hasEnds = all.availability_known, hasJobs = all.victims !== undefined;
+  const hasEnds = isNumber(all.availability), hasJobs = all.victims !== undefined;
   const availability = (share, row) =>
     (isNumber(share) ? `${row.outages_without_length > 0 ? "≤ " : ""}${(100 * share).toFixed(3)}%` : row.observed_hours === 0 ? "not observed" : MISSING);
   const ifKnown = (format) => (value) => (isNumber(value) ? format(value) : MISSING);

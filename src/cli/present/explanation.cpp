@@ -1,0 +1,250 @@
+#include <absl/strings/str_join.h>
+
+#include "cli/present/present.hpp"
+
+namespace rasmine::cli {
+namespace {
+
+using stages::JobFinding;
+
+constexpr std::size_t kExplainedMessageBytes = 100;
+
+std::optional<Timestamp> if_known(Micros time) {
+  return time == kNever ? std::nullopt : std::optional(Timestamp{time});
+}
+
+struct Narrator {
+  const stages::Findings& found;
+  WordedFindings& words;
+  io::TimeZone zone{found.timezone};
+
+  template <class... Parts>
+  void add(fmt::format_string<Parts...> form, Parts&&... parts) {
+    words.details.push_back(fmt::format(form, std::forward<Parts>(parts)...));
+  }
+
+  std::string log_period() const {
+    return fmt::format("from {} to {}", zone.second(found.log.first), zone.second(found.log.last));
+  }
+
+  // "cn01 failed at ... (memory), and was back after 3 hours."
+  std::string course_of(const nodes::Outage& outage) const {
+    const bool is_planned = outage.kind == nodes::DowntimeKind::kPlanned;
+    const char* setting = outage.mass_failure != 0                        ? " in a mass failure"
+                          : outage.kind == nodes::DowntimeKind::kExcluded ? " in an excluded period"
+                                                                          : "";
+    const Phrase ending =
+        outage.end != kNever
+            ? "was back after " + say_duration(in_seconds(outage.end - outage.start))
+        : outage.awaits_return ? Phrase("the log shows no return to service")
+                               : "the log does not tell for how long";
+    std::string why = is_planned ? "" : outage.category;
+    if (!outage.reason.empty()) why += (why.empty() ? "" : ": ") + abbreviated(outage.reason, 200);
+    return fmt::format(
+        "{} {} at {}{}{}, and {}.", outage.node, is_planned ? "was taken out of service" : "failed",
+        zone.second(outage.start), setting, why.empty() ? "" : " (" + why + ")", ending);
+  }
+
+  std::string course_of(const jobs::Job& job) const {
+    if (job.start == kNever) return fmt::format("Its state is {}, with no start.", job.state);
+    std::string text = "It ran";
+    if (!job.user.empty()) text += " for " + job.user;
+    if (!job.node_list.empty()) text += " on " + abbreviated(job.node_list, 100);
+    if (!job.cluster.empty()) text += " in the cluster " + job.cluster;
+    text += " from " + zone.second(job.start);
+    if (job.end == kNever) return fmt::format("{}, and was last seen {}.", text, job.state);
+    text += fmt::format(" to {}, and ended {}", zone.second(job.end), job.state);
+    if (job.exit_code > 0) text += fmt::format(" with exit code {}", job.exit_code);
+    if (job.signal > 0) text += fmt::format(" on signal {}", job.signal);
+    return text + '.';
+  }
+
+  std::string fate_of(const stages::JobAttempt& attempt) const {
+    switch (attempt.finding) {
+      case JobFinding::kVictim:
+        return "was killed by a failure of " + attempt.victim.node +
+               ": it is a victim of that outage";
+      case JobFinding::kStopped:
+        return "was stopped by planned or excluded downtime of " + attempt.victim.node;
+      case JobFinding::kUnexplained:
+        return "ended in NODE_FAIL, but the log shows no failure on its nodes at that time";
+      case JobFinding::kNoFailure:
+        return found.outages.empty() ? "met no failure on its nodes while it ran"
+                                     : "met no failure on its nodes near its end";
+      case JobFinding::kOutsideLog:
+        return found.log.contains(attempt.job.end)
+                   ? "cannot be judged: it ended during a gap in the log"
+                   : "cannot be judged: it ended outside the log, which runs " + log_period();
+      case JobFinding::kNoNodes:
+        return attempt.job.start == kNever
+                   ? "never started, so it had no nodes"
+                   : "cannot be judged: the accounting names no nodes for it";
+      case JobFinding::kNotEnded:
+        return "had not ended when the accounting was taken";
+      case JobFinding::kCompleted:
+        break;
+    }
+    return "completed, so no failure on its nodes ended it";
+  }
+
+  void tell_of_job() {
+    const stages::JobFindings& all = found.job;
+    const auto& [job, finding, victim] = all.attempts.front();
+    words.verdict = fmt::format("Job {} {}.", job.id, fate_of(all.attempts.front()));
+    words.victim = all.victims > 0;
+    if (!found.outages.empty()) add("{}", course_of(found.outages.front()));
+    if (all.lacks_nodes) {
+      add("The log has no record of its nodes at any time. Does it cover them, by the same names?");
+    }
+    add("{}", course_of(job));
+    if (finding == JobFinding::kVictim) {
+      add("That lost {} node-hours{}.", say_amount(victim.node_hours),
+          only_if(victim.gpu_hours > 0, " and " + say_amount(victim.gpu_hours) + " GPU-hours"));
+    }
+    if (finding == JobFinding::kVictim && job.state != "NODE_FAIL") {
+      add("Its state does not blame the node, so the two could just coincide.");
+    }
+    if (const auto& missing = all.missing_attempt) {
+      add("The scheduler ended an earlier attempt at {}, when {} went down. The accounting lacks "
+          "that attempt; sacct --duplicates shows it.",
+          zone.second(missing->first), missing->second);
+    }
+    if (all.all_attempts > 1) {
+      add("It is one of {} tasks or attempts, of which failures killed {}.",
+          format_count(all.all_attempts), format_count(all.victims));
+    }
+    std::vector<ExplainedJob>& shown = words.jobs.emplace();
+    for (const auto& [other, its_finding, strike] : all.attempts) {
+      shown.push_back({other.id, other.user, other.state, if_known(other.start),
+                       if_known(other.end), other.node_list, its_finding});
+    }
+    std::ranges::stable_sort(shown, {}, [](const ExplainedJob& of) {
+      return of.start.value_or(Timestamp{kNever}).micros;
+    });
+  }
+
+  // "2 nodes were down after a failure, and 32 nodes were in planned downtime", or nothing.
+  std::string nodes_out_of_service() const {
+    std::vector<std::string> parts;
+    for (const auto& [count, state] : {std::pair(found.nodes.down, "down after a failure"),
+                                       {found.nodes.draining, "draining after a failure"},
+                                       {found.nodes.down_as_planned, "in planned downtime"}}) {
+      if (count == 0) continue;
+      parts.push_back(
+          fmt::format("{} {} {}", counted(count, "node"), count > 1 ? "were" : "was", state));
+    }
+    return absl::StrJoin(parts, ", and ");
+  }
+
+  void tell_of_failures(const char* first) {
+    const stages::NodeFindings& sum = found.nodes;
+    if (sum.failures == 0) return;
+    if (sum.victims == 0U) add("No job was killed.");
+    if (sum.victims > 0U) {
+      add("That killed {} and lost {} node-hours: {}{}", counted(*sum.victims, "job"),
+          say_amount(sum.node_hours_lost), absl::StrJoin(sum.victim_ids, ", "),
+          *sum.victims > sum.victim_ids.size() ? ", ..." : "");
+    }
+    add("The {}: {}", first, course_of(found.outages.front()));
+  }
+
+  void tell_of_node() {
+    const stages::NodeFindings& sum = found.nodes;
+    words.verdict = fmt::format("{} had {} {}.", abbreviated(found.query.node, 100),
+                                sum.failures == 0 ? "no outage" : counted(sum.failures, "outage"),
+                                log_period());
+    if (sum.down_hours > 0) add("It was down for {} node-hours.", say_amount(sum.down_hours));
+    if (const auto out = nodes_out_of_service(); !out.empty()) add("When the log ends, {}.", out);
+    if (sum.in_mass_failures > 0) {
+      add("Mass failures, which say nothing about a node, account for {}.",
+          counted(sum.in_mass_failures, "outage"));
+    }
+    tell_of_failures("latest");
+    if (sum.planned_or_excluded > 0) {
+      add("It had planned or excluded downtime {}.", counted(sum.planned_or_excluded, "time"));
+    }
+    if (sum.places.empty()) return;
+    add("Its places: {}.", absl::StrJoin(sum.places, ", ", absl::PairFormatter(" ")));
+  }
+
+  void tell_of_moment() {
+    const stages::NodeFindings& sum = found.nodes;
+    const std::string moment = zone.second(*found.query.time);
+    if (sum.is_in_gap) {
+      words.verdict = "What happened at " + moment + " is not known: the log has a gap there.";
+      return;
+    }
+    words.verdict = fmt::format(
+        "{} began{} within an hour of {}{}.",
+        sum.failures == 0 ? "No outage" : counted(sum.failures, "outage"),
+        found.query.node.empty() ? "" : " on " + abbreviated(found.query.node, 100), moment,
+        only_if(sum.in_mass_failures > 0, say(", {} in a mass failure", sum.in_mass_failures)));
+    tell_of_failures("nearest");
+    const std::string out = nodes_out_of_service();
+    add("At that moment {}.", out.empty() ? "no node was down after a failure" : out);
+  }
+};
+
+}  // namespace
+
+WordedFindings put_into_words(const stages::Findings& found) {
+  WordedFindings words;
+  Narrator narrator{found, words};
+  const bool is_of_job = !found.query.job.empty();
+  is_of_job          ? narrator.tell_of_job()
+  : found.query.time ? narrator.tell_of_moment()
+                     : narrator.tell_of_node();
+  for (const nodes::Outage& outage : found.outages) {
+    words.outages.push_back({{outage.start},
+                             if_known(outage.end),
+                             outage.node,
+                             outage.category,
+                             outage.message,
+                             outage.kind,
+                             outage.mass_failure != 0,
+                             if_known(outage.down_from),
+                             outage.reason});
+  }
+  // A job's are the latest first, and those of one time stay in the order of their nodes.
+  if (is_of_job) std::ranges::reverse(words.outages);
+  std::ranges::stable_sort(words.outages, {}, [](const auto& of) { return of.start.micros; });
+  words.records = found.records;
+  words.simulated = found.simulated;
+  if (!narrator.zone.is_utc()) words.timezone = found.timezone;
+  return words;
+}
+
+void print(const WordedFindings& words) {
+  const io::TimeZone zone(words.timezone.value_or(""));
+  const auto at = [&](const std::optional<Timestamp>& time) {
+    return time ? zone.format(time->micros) : "-";
+  };
+  print_text("{}\n", words.verdict);
+  for (const std::string& detail : words.details) print_text("{}\n", detail);
+  if (!zone.is_utc()) print_text("Times are in {}.\n", zone.label());
+  if (words.simulated) print_text("The log is simulated.\n");
+  if (words.jobs && words.jobs->size() > 1) {
+    TextTable table({"job", "start", "end", "state", "finding"});
+    for (const ExplainedJob& job : *words.jobs) {
+      table.add_row({job.job_id, at(job.start), at(job.end), job.state, job.finding});
+    }
+    table.print_apart();
+  }
+  // The details have told of a job's only outage.
+  if (words.outages.size() > (words.jobs ? 1 : 0)) {
+    TextTable table({"start", "end", "node", "kind", "category"});
+    for (const ExplainedOutage& outage : words.outages) {
+      table.add_row({at(outage.start), at(outage.end), outage.node,
+                     outage.mass_failure ? "mass failure" : name_of(outage.kind), outage.category});
+    }
+    table.print_apart();
+  }
+  TextTable table;
+  for (const stages::ExplainedRecord& record : words.records) {
+    table.add_row({at(record.time), record.location, record.fatal ? "fatal" : "",
+                   abbreviated(record.message, kExplainedMessageBytes)});
+  }
+  if (!words.records.empty()) table.print_apart("Records around it ('rasmine search' shows all):");
+}
+
+}  // namespace rasmine::cli

@@ -1,0 +1,283 @@
+#include "stages/report/log_survey.hpp"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <boost/serialization/map.hpp>
+#include <boost/serialization/utility.hpp>
+#include <list>
+#include <set>
+
+#include "mpi/sorter.hpp"
+
+namespace rasmine::stages {
+namespace {
+
+constexpr std::size_t kWorstPlaces = 20;
+// As far back as the repair list's reasons count recent errors.
+constexpr Micros kLatestRecords = 28 * kDay;
+
+absl::string_view as_key(std::string_view text) {
+  return {text.data(), text.size()};
+}
+
+bool overlap(Period one, Period other) {
+  return one.first <= other.last && other.first <= one.last;
+}
+
+// Answers for many nodes at once what `explain` does for one.
+class RecordFinder {
+ public:
+  RecordFinder(Context& context, const io::Timeline& timeline, NodeMap& map)
+      : context_(context), timeline_(timeline) {
+    for (DetailedOutage& detailed : map.outages) {
+      const Micros start = detailed.outage.start;
+      add_search(detailed.outage.node, {start - kNearby, start + kNearby}, start, detailed.records);
+    }
+    const Micros end = timeline.period().last;
+    for (auto& [name, node] : map.details) {
+      if (node.latest_records)
+        add_search(name, {end - kLatestRecords, end}, end, *node.latest_records);
+    }
+  }
+
+  bool wants(Period starts) const {
+    return std::ranges::any_of(searches_,
+                               [&](const Search& one) { return overlap(one.window, starts); });
+  }
+
+  void read(const Block& block) {
+    std::vector<std::optional<Queues>> of_location(block.locations.size());
+    for (const Piece& piece : block.pieces) {
+      std::optional<Queues>& queues = of_location[piece.location];
+      if (!queues) queues = queues_of(block.locations[piece.location]);
+      if (queues->empty() || !can_be_shown(timeline_, piece)) continue;
+      for (Queue* queue : *queues) {
+        while (!queue->empty() && searches_[queue->front()].window.last < piece.first) {
+          queue->pop_front();
+        }
+        for (const std::uint32_t index : *queue) {
+          if (searches_[index].window.first > piece.first) break;
+          searches_[index].nearest.offer(piece.first, piece.type, block.locations[piece.location],
+                                         clipped(block.messages[piece.message]));
+        }
+      }
+    }
+  }
+
+  // Collective. A search may have seen records on several ranks, which one of them merges.
+  void finish() {
+    using Found = std::pair<std::uint32_t, std::vector<NearbyRecord>>;
+    const auto take_all = [&] {
+      std::vector<Found> all;
+      for (std::uint32_t index = 0; index < searches_.size(); ++index) {
+        std::vector<NearbyRecord> records = searches_[index].nearest.take();
+        if (!records.empty()) all.emplace_back(index, std::move(records));
+      }
+      return all;
+    };
+    for (const auto& [index, records] : dist::shuffle(context_.comm, take_all(), &Found::first)) {
+      for (const NearbyRecord& record : records) {
+        searches_[index].nearest.offer(record.time, record.type, record.location, record.message);
+      }
+    }
+    dist::for_each_on_root(context_, take_all(), [&](Found& found) {
+      searches_[found.first].result = std::move(found.second);
+    });
+  }
+
+ private:
+  struct Search {
+    Period window;
+    NearestRecords nearest;
+    std::vector<NearbyRecord>& result;
+  };
+  // Searches at one place whose windows have one length, in time order.
+  using Queue = std::list<std::uint32_t>;
+  using Queues = std::vector<Queue*>;
+  using QueuesByPlace = absl::flat_hash_map<std::string, std::map<Micros, Queue>>;
+
+  void add_search(const std::string& node, Period window, Micros moment,
+                  std::vector<NearbyRecord>& result) {
+    const auto index = static_cast<std::uint32_t>(searches_.size());
+    const Micros length = window.last - window.first;
+    searches_.push_back({window, {timeline_, moment}, result});
+    within_[node][length].push_back(index);
+    for (std::size_t level = 0; level < hierarchy_.levels().size(); ++level) {
+      const std::string_view place = hierarchy_.place(level, node);
+      if (place == node) levels_.insert(level);
+      if (place != node && !place.empty()) around_[as_key(place)][length].push_back(index);
+    }
+  }
+
+  // Of the searches whose node holds the location or lies in it.
+  const Queues& queues_of(std::string_view location) {
+    constexpr std::uint64_t kBytesPerLocation = 128;
+    if (known_.size() >= context_.batch_rows(kBytesPerLocation)) known_.clear();
+    const auto [entry, is_new] = known_.try_emplace(as_key(location));
+    Queues& queues = entry->second;
+    if (!is_new) return queues;
+    const auto add = [&](QueuesByPlace& by_place, std::string_view place) {
+      const auto found = by_place.find(as_key(place));
+      if (found == by_place.end()) return;
+      for (auto& [length, queue] : found->second) {
+        if (std::ranges::count(queues, &queue) == 0) queues.push_back(&queue);
+      }
+    };
+    add(around_, location);
+    add(within_, hierarchy_.node_of(location));
+    for (const std::size_t level : levels_) add(within_, hierarchy_.place(level, location));
+    return queues;
+  }
+
+  Context& context_;
+  const io::Timeline& timeline_;
+  const LocationHierarchy& hierarchy_ = timeline_.hierarchy();
+  std::vector<Search> searches_;
+  // Those at which a search's node is a place.
+  std::set<std::size_t> levels_;
+  QueuesByPlace within_, around_;
+  absl::flat_hash_map<std::string, Queues> known_;
+};
+
+// An incident had a fatal record in a place.
+struct PlaceHit {
+  std::string place;
+  std::uint64_t level = 0;
+  std::uint64_t incident = 0;
+  bool operator==(const PlaceHit&) const = default;
+  RASMINE_FIELDS(place, level, incident)
+};
+
+void keep_worst(std::vector<FailingPlace>& places) {
+  std::ranges::sort(places, [](const FailingPlace& a, const FailingPlace& b) {
+    return std::tie(b.incidents, a.name) < std::tie(a.incidents, b.name);
+  });
+  places.resize(std::min(places.size(), kWorstPlaces));
+}
+
+// The earlier survey keeps its first messages.
+void merge_surveys(IncidentSurvey& earlier, IncidentSurvey& later) {
+  for (const auto& [type, cause] : later.causes) {
+    const auto sum = earlier.causes.try_emplace(type, OpeningType{0, cause.first_message}).first;
+    sum->second.incidents += cause.incidents;
+  }
+  earlier.levels.resize(later.levels.size());
+  for (std::size_t level = 0; level < later.levels.size(); ++level) {
+    FailingPlaces& sum = earlier.levels[level];
+    sum.count += later.levels[level].count;
+    std::ranges::move(later.levels[level].worst, std::back_inserter(sum.worst));
+    keep_worst(sum.worst);
+  }
+}
+
+class IncidentSurveyor {
+ public:
+  IncidentSurveyor(Context& context, const io::Timeline& timeline)
+      : comm_(context.comm), timeline_(timeline), hits_(context, [](std::vector<PlaceHit>& hits) {
+          dist::sort_by<&PlaceHit::place, &PlaceHit::level, &PlaceHit::incident>(hits);
+          hits.erase(std::unique(hits.begin(), hits.end()), hits.end());
+        }) {}
+
+  bool wants(Period starts) const {
+    const auto next = std::ranges::lower_bound(incidents_, starts.first, {}, &Incident::last);
+    return next != incidents_.end() && next->first <= starts.last;
+  }
+
+  // Reads the block again if it needs a message, and was given none.
+  void read(std::size_t index, const Block& block) {
+    std::optional<Block> whole;
+    const auto message_of = [&](const Piece& piece) {
+      if (block.messages.size() > 0) return block.messages[piece.message];
+      if (!whole) whole = timeline_.read_block(index, io::BlockText::kAll);
+      return whole->messages[piece.message];
+    };
+    std::vector<std::int64_t> latest_at(block.locations.size(), -1);
+    absl::flat_hash_set<std::pair<std::size_t, std::string_view>> struck;
+    const Micros start = timeline_.blocks()[index].starts.first;
+    auto incident = std::ranges::lower_bound(incidents_, start, {}, &Incident::last);
+    for (const Piece& piece : block.pieces) {
+      if (!timeline_.types()[piece.type].fatal || piece.is_duplicate) continue;
+      while (incident != incidents_.end() && incident->last < piece.first) ++incident;
+      if (incident == incidents_.end()) break;
+      if (piece.first < incident->first) continue;
+      const std::int64_t number = incident - incidents_.begin();
+      if (std::exchange(latest_, number) != number) {
+        struck.clear();
+        if (first_ < 0) first_ = number;
+        OpeningType& cause = (number == first_ ? of_first_ : own_).causes[piece.type];
+        if (cause.incidents++ == 0) cause.first_message = clipped(message_of(piece));
+      }
+      if (std::exchange(latest_at[piece.location], number) == number) continue;
+      for (std::size_t level = 0; level < hierarchy_.levels().size(); ++level) {
+        const auto place = clipped(hierarchy_.place(level, block.locations[piece.location]));
+        if (place.empty() || !struck.emplace(level, place).second) continue;
+        hits_.add({std::string(place), level, static_cast<std::uint64_t>(number)});
+      }
+    }
+  }
+
+  // Collective.
+  IncidentSurvey finish(const TimeBins& bins) {
+    own_.levels.resize(hierarchy_.levels().size());
+    hits_.for_each_group([&](std::span<const PlaceHit> of_name) {
+      dist::for_each_group(of_name, &PlaceHit::level, [&](std::span<const PlaceHit> hits) {
+        FailingPlaces& places = own_.levels[hits[0].level];
+        // Names come in order, so a later one must have more incidents to displace another.
+        if (places.count++ >= kWorstPlaces && hits.size() <= places.worst.back().incidents) return;
+        FailingPlace place{hits[0].place, hits.size(), std::vector<std::uint64_t>(bins.size())};
+        for (const PlaceHit& hit : hits)
+          ++place.cells[bins.index_of(incidents_[hit.incident].first)];
+        places.worst.push_back(std::move(place));
+        keep_worst(places.worst);
+      });
+    });
+    // This rank's first incident may have begun on an earlier one.
+    const std::vector<std::int64_t> latest = comm_.all_gather_value(latest_);
+    if (std::count(latest.begin(), latest.begin() + comm_.rank(), first_) > 0) of_first_ = {};
+    merge_surveys(of_first_, own_);
+    return dist::reduce(comm_, std::move(of_first_), merge_surveys);
+  }
+
+ private:
+  mpi::Communicator& comm_;
+  const io::Timeline& timeline_;
+  const LocationHierarchy& hierarchy_ = timeline_.hierarchy();
+  const std::vector<Incident>& incidents_ = timeline_.incidents();
+  dist::Sorter<PlaceHit, &PlaceHit::place> hits_;
+  // The numbers of the incidents that this rank has seen.
+  std::int64_t first_ = -1, latest_ = -1;
+  IncidentSurvey of_first_, own_;
+};
+
+}  // namespace
+
+IncidentSurvey survey_log(Context& context, const io::Timeline& timeline, const TimeBins& bins,
+                          NodeMap& map) {
+  RecordFinder finder(context, timeline, map);
+  IncidentSurveyor surveyor(context, timeline);
+  std::vector<std::size_t> wanted;
+  std::uint64_t pieces = 0;
+  for (std::size_t index = 0; index < timeline.blocks().size(); ++index) {
+    const io::BlockInfo& block = timeline.blocks()[index];
+    if (!surveyor.wants(block.starts) && !finder.wants(block.starts)) continue;
+    wanted.push_back(index);
+    pieces += block.pieces;
+  }
+  // A block is read by the rank whose share has its middle piece.
+  const mpi::Share share = dist::share_of(context.comm, pieces);
+  std::uint64_t before = 0;
+  for (const std::size_t index : wanted) {
+    const io::BlockInfo& info = timeline.blocks()[index];
+    const std::uint64_t middle = std::exchange(before, before + info.pieces) + info.pieces / 2;
+    if (middle < share.begin || middle >= share.end) continue;
+    const bool has_records = finder.wants(info.starts);
+    const Block block =
+        timeline.read_block(index, has_records ? io::BlockText::kAll : io::BlockText::kLocations);
+    if (has_records) finder.read(block);
+    if (surveyor.wants(info.starts)) surveyor.read(index, block);
+  }
+  finder.finish();
+  return surveyor.finish(bins);
+}
+
+}  // namespace rasmine::stages
