@@ -264,7 +264,7 @@ def test_with_little_history_it_falls_back_and_says_so(rasmine, tmp_path):
     assert result["ranked_by"] == "most-failures"
     assert [(node["node"], node["down"], node["reasons"]) for node in result["nodes"]] == [
         ("cn01", False,
-         ["3 GPU outages in 29 days, 2 in the last 28, the last on 24 January for 60 minutes"]),
+         ["3 GPU outages in 29 days, 2 in the last 28, the last on 24 January for 1 hour"]),
         ("cn02", False, ["1 memory outage on 25 January for 9 days"])]
     text = rasmine("nodes", store, "--at", (MONDAY + 20 * DAY).isoformat()).stdout
     assert "too little history" in text and "DOWN NOW" in text and "'cn[01-02]'" in text

@@ -14,7 +14,7 @@ namespace {
 
 using ranking::RepairList;
 
-constexpr io::ResultKind kRankingsResult{"rankings", "nodes", 2};
+constexpr io::ResultKind kRankingsResult{"rankings", "nodes", 3};
 constexpr Micros kLongestHorizon = 366 * kDay;
 constexpr std::uint32_t kMostSteps = 20'000;
 
