@@ -122,7 +122,7 @@ def test_the_figures_agree_with_the_evaluation(rasmine, simulated):
     incidents = rasmine.json("info", simulated)["incidents"]
     assert sum(figures["timeline"]["incidents"]) == incidents
     assert sum(row["incidents"] for row in figures["categories"]) == incidents
-    assert f"F1 score is {best['f1']:.2f}" in (simulated / "report.html").read_text()
+    assert f"F1 {best['f1']:.3f} against" in (simulated / "report.html").read_text()
 
 
 def test_rules_sort_and_search_and_marks_show_values(simulated, show, browser):
@@ -326,7 +326,6 @@ def test_a_month_stands_beside_the_month_before(rasmine, quarter, show, browser,
     summary = rasmine.json("report", quarter, *MARCH, "-o", tmp_path / "report.html")
     for key, query in [("period", MARCH), ("whole_log", []),
                        ("period_before", ["--since", "2025-02-01", "--until", "2025-03-01"])]:
-        assert summary[key].pop("availability_known")
         assert summary[key].items() <= rasmine.json("outages", quarter, *query).items()
     assert summary["repair_list"] == rasmine.json("nodes", quarter)["nodes"]
     assert (summary["repair_list"][0]["node"], summary["new_types"]) == ("host777", 2)
@@ -367,7 +366,7 @@ def test_the_map_opens_to_nodes_outages_and_records(quarter, show, browser):
     assert "host777, in rack cab15" in dialog_text(browser)
     assert "23 outages of its own" in dialog_text(browser)
     browser.find_element("css selector", "dialog td button").click()
-    for part in ["Outage of host777", "after 3 h", "secretword", f"bad DIMM {ATTACK}"]:
+    for part in ["Outage of host777", "after 3 hours", "secretword", f"bad DIMM {ATTACK}"]:
         assert part in dialog_text(browser)
     browser.find_element("xpath", "//dialog//button[text()='Close']").click()
 
