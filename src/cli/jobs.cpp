@@ -1,6 +1,6 @@
 #include "cli/options.hpp"
 #include "cli/present/present.hpp"
-#include "io/jobs/job_memory_sizes.hpp"
+#include "io/jobs/job_resources.hpp"
 #include "io/jobs/job_values.hpp"
 #include "kernels/records/delimited_record.hpp"
 #include "stages/nodes/victims.hpp"

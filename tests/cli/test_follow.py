@@ -158,6 +158,15 @@ def test_on_warning_gets_each_warning_unless_expired_with_no_shell(rasmine, hist
                                          "--on-warning", tmp_path / "missing")
 
 
+def test_on_warning_is_split_at_blanks_outside_quotes(rasmine, history, tmp_path):
+    through_pipe(rasmine, history, history.moved(0), "--on-warning",
+                 f""" touch\t{tmp_path}/"it's "'"a"'b  {tmp_path}/* """)
+    assert (tmp_path / "it's \"a\"b").exists() and (tmp_path / "*").exists()
+    for command in ("touch 'open", " "):
+        assert "every quote closed" in rasmine.error(
+            "predict", "--follow", "--model", history.model, "-", "--on-warning", command)
+
+
 def test_a_backlog_runs_no_hook_for_a_failure_that_has_come(rasmine, history, live, tmp_path):
     store = ingest(rasmine, write(tmp_path / "past", chains(40, lambda index: True)))
     rasmine("train", store, "--model", live.model, "--predictor", "meta", "--force")

@@ -4,7 +4,7 @@
 
 #include "io/hdf5/column_reader.hpp"
 #include "io/hdf5/column_writer.hpp"
-#include "io/text/line_reader.hpp"
+#include "io/text/record_source.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/text.hpp"
 #include "support/scratch_folder.hpp"

@@ -3,6 +3,7 @@
 
 #include "io/files/file.hpp"
 #include "io/jobs/job_file.hpp"
+#include "kernels/base/error.hpp"
 #include "kernels/base/random.hpp"
 #include "support/scratch_folder.hpp"
 
@@ -128,6 +129,31 @@ TEST_F(JobRanges, RefuseAHeaderThatChanges) {
   whole(std::string(kJobHeader) + sacct_row(1) + sacct_row(2) +
         "JobID|JobName|User|Submit|End|State|WorkDir\n" + sacct_row(3) + sacct_row(4));
   for (const std::uint64_t bytes : {7, 100, 200}) EXPECT_FALSE(in_ranges(bytes));
+}
+
+// Only the other records of the file show the zone of the rerun's stamp.
+TEST_F(JobRanges, RefuseARerunThatStatesNoEnd) {
+  const std::string started =
+      "03/14/2024 09:00:00;S;7.server;user=ann ctime=1710403200 start=1710403200\n";
+  const JobsRead expected = whole(started + started);
+  EXPECT_TRUE(in_ranges(30) == expected);
+  ASSERT_EQ(whole(started + "03/14/2024 09:30:00;R;7.server;\n").jobs.size(), 2);
+  EXPECT_FALSE(in_ranges(30));
+}
+
+TEST_F(JobRanges, JsonKeepsItsLineNumbersAcrossChunks) {
+  std::string text = "sacct: a remark\n{\"meta\": {}, \"jobs\": [\n";
+  for (int id = 1; id <= 3000; ++id) {
+    text += fmt::format(R"({{"job_id": {}, "user": "ann", "state": {{"current": "FAILED"}},)"
+                        "\n"
+                        R"("time": {{"submission": 1741082400, "end": 1741086000}}}},)"
+                        "\n",
+                        id);
+  }
+  const JobsRead read = whole(text + "{\"other\": 1}]}\nsacct: another remark");
+  EXPECT_EQ(read.jobs.size(), 3000);
+  EXPECT_TRUE(read.remarks[0].starts_with(path_ + ":6003: ")) << read.remarks[0];
+  EXPECT_THROW(whole(text.substr(0, text.size() - 2)), InputError);
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include "io/jobs/job_allocation.hpp"
+#include "io/jobs/job_resources.hpp"
 #include "kernels/base/random.hpp"
 #include "kernels/jobs/attempts.hpp"
 #include "support/scratch_folder.hpp"

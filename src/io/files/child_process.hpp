@@ -16,6 +16,8 @@ struct ChildSetup {
   std::vector<std::string> environment{};
   // Then it can be killed together with its own children.
   bool leads_group = false;
+  // It has a session of its own and blocks SIGTERM, so that it outlives a job that is killed.
+  bool is_detached = false;
 };
 
 // Starts a program from the PATH, with no shell. Returns an error number, or 0.

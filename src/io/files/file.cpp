@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <re2/re2.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,10 +13,32 @@
 
 #include "io/files/access.hpp"
 #include "kernels/base/error.hpp"
+#include "kernels/base/hash.hpp"
 
 namespace rasmine::io {
-namespace fs = std::filesystem;
 namespace {
+
+namespace fs = std::filesystem;
+
+struct stat examine(int descriptor, const std::string& path) {
+  struct stat status {};
+  if (fstat(descriptor, &status) != 0) throw std::runtime_error(describe_failure("examine", path));
+  return status;
+}
+
+// Repeats a read or a write until it has moved `bytes`, or the file ends.
+template <class Error = std::runtime_error>
+std::size_t transfer(const char* verb, const std::string& path, std::size_t bytes,
+                     const auto& step) {
+  std::size_t done = 0;
+  while (done < bytes) {
+    const ssize_t count = step(done);
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) throw Error(describe_failure(verb, path));
+    done += std::max<ssize_t>(count, 0);
+  }
+  return done;
+}
 
 // A device or a pipe, such as /dev/stdout, is written in place rather than replaced.
 fs::path temporary_for(const fs::path& path) {
@@ -70,6 +93,20 @@ File File::update(const std::string& path) {
   return open_with(path, O_RDWR | O_CREAT, "write");
 }
 
+File File::nameless() {
+  std::string path = fs::temp_directory_path() / "rasmine-XXXXXX";
+  const int descriptor = mkostemp(path.data(), O_CLOEXEC);
+  if (descriptor < 0) throw InputError(describe_failure("write", path));
+  unlink(path.c_str());
+  return {descriptor, path};
+}
+
+File File::in_memory() {
+  const int descriptor = memfd_create("rasmine", MFD_CLOEXEC);
+  if (descriptor < 0) throw std::runtime_error(describe_failure("create", "a file in memory"));
+  return {descriptor, "a file in memory"};
+}
+
 File::File(File&& other) noexcept
     : descriptor_(std::exchange(other.descriptor_, -1)), path_(std::move(other.path_)) {}
 
@@ -77,55 +114,48 @@ File::~File() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
-void File::fail(std::string_view verb) const {
-  throw std::runtime_error(describe_failure(verb, path_));
-}
-
 bool File::is_regular() const {
-  struct stat status {};
-  return fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode);
+  return S_ISREG(examine(descriptor_, path_).st_mode);
 }
 
 std::uint64_t File::size() const {
-  struct stat status {};
-  if (fstat(descriptor_, &status) != 0) fail("examine");
-  return status.st_size;
+  return examine(descriptor_, path_).st_size;
+}
+
+std::uint64_t File::inode() const {
+  return examine(descriptor_, path_).st_ino;
 }
 
 std::size_t File::read(std::span<char> buffer) {
-  std::size_t done = 0;
-  while (done < buffer.size()) {
-    const ssize_t count = ::read(descriptor_, &buffer[done], buffer.size() - done);
-    if (count == 0) break;
-    if (count < 0 && errno != EINTR) throw InputError(describe_failure("read", path_));
-    done += std::max<ssize_t>(count, 0);
-  }
-  return done;
+  return transfer<InputError>("read", path_, buffer.size(), [&](std::size_t done) {
+    return ::read(descriptor_, &buffer[done], buffer.size() - done);
+  });
 }
 
 std::size_t File::read_at(std::uint64_t offset, std::span<char> buffer) const {
-  std::size_t done = 0;
-  while (done < buffer.size()) {
-    const ssize_t count =
-        pread(descriptor_, &buffer[done], buffer.size() - done, static_cast<off_t>(offset + done));
-    if (count == 0) break;
-    if (count < 0 && errno != EINTR) fail("read");
-    done += std::max<ssize_t>(count, 0);
-  }
-  return done;
+  return transfer("read", path_, buffer.size(), [&](std::size_t done) {
+    return pread(descriptor_, &buffer[done], buffer.size() - done,
+                 static_cast<off_t>(offset + done));
+  });
+}
+
+std::string File::bytes_at(std::uint64_t offset, std::size_t most) const {
+  std::string bytes(most, '\0');
+  bytes.resize(read_at(offset, bytes));
+  return bytes;
 }
 
 void File::write(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR) fail("write");
-    bytes.remove_prefix(std::max<ssize_t>(count, 0));
-  }
+  transfer("write", path_, bytes.size(), [&](std::size_t done) {
+    return ::write(descriptor_, &bytes[done], bytes.size() - done);
+  });
 }
 
 void File::write_at(std::uint64_t offset, std::string_view bytes) {
-  if (lseek(descriptor_, static_cast<off_t>(offset), SEEK_SET) < 0) fail("write");
-  write(bytes);
+  transfer("write", path_, bytes.size(), [&](std::size_t done) {
+    return pwrite(descriptor_, &bytes[done], bytes.size() - done,
+                  static_cast<off_t>(offset + done));
+  });
 }
 
 bool File::try_lock() {
@@ -142,7 +172,8 @@ bool File::try_lock() {
 
 void File::sync() {
   // EINVAL: the file system cannot sync this kind of file.
-  if (fsync(descriptor_) != 0 && errno != EINVAL) fail("write");
+  if (fsync(descriptor_) != 0 && errno != EINVAL)
+    throw std::runtime_error(describe_failure("write", path_));
 }
 
 AtomicFile::AtomicFile(const fs::path& path)
@@ -178,17 +209,12 @@ void write_file(const fs::path& path, std::string_view bytes) {
 std::string read_file(const fs::path& path) {
   const File file = File::open(path);
   if (!file.is_regular()) throw InputError(fmt::format("{} is not a file", path.string()));
-  std::string bytes(file.size(), '\0');
-  bytes.resize(file.read_at(0, bytes));
-  return bytes;
+  return file.bytes_at(0, file.size());
 }
 
 std::string read_head(const fs::path& path) {
   std::error_code ignored;
-  if (!fs::is_regular_file(path, ignored)) return {};
-  std::string head(4096, '\0');
-  head.resize(File::open(path).read_at(0, head));
-  return head;
+  return fs::is_regular_file(path, ignored) ? File::open(path).bytes_at(0, 4096) : "";
 }
 
 bool begins_like(const fs::path& path, const std::string& mark) {
@@ -212,6 +238,66 @@ std::vector<std::string> expand_inputs(const std::vector<std::string>& paths) {
     files.insert(files.end(), found.begin(), found.end());
   }
   return files;
+}
+
+void lock_shared(const File& file) {
+  struct flock whole_file {};
+  whole_file.l_type = F_RDLCK;
+  fcntl(file.descriptor(), F_OFD_SETLK, &whole_file);
+}
+
+bool is_locked(const File& file) {
+  struct flock whole_file {};
+  whole_file.l_type = F_WRLCK;
+  return fcntl(file.descriptor(), F_OFD_GETLK, &whole_file) == 0 && whole_file.l_type != F_UNLCK;
+}
+
+bool is_locked(const std::filesystem::path& path) {
+  try {
+    return is_locked(File::open(path));
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+MappedFile::MappedFile(const std::filesystem::path& path) {
+  const File file = File::open(path);
+  size_ = file.is_regular() ? file.size() : 0;
+  if (size_ == 0) return;
+  start_ = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, file.descriptor(), 0);
+  if (start_ == MAP_FAILED) throw InputError(describe_failure("read", path));
+}
+
+MappedFile::~MappedFile() {
+  if (size_ > 0) munmap(start_, size_);
+}
+
+void MappedFile::release_before(std::size_t end) {
+  constexpr std::size_t kStepBytes = 2 << 20;
+  for (; released_ + kStepBytes <= std::min(end, size_); released_ += kStepBytes)
+    madvise(static_cast<char*>(start_) + released_, kStepBytes, MADV_DONTNEED);
+}
+
+std::uint64_t FileStatus::signature() const {
+  return combine_hashes(combine_hashes(inode, size), combine_hashes(modified, changed));
+}
+
+std::optional<FileStatus> status_of(const std::string& path) {
+  struct statx status {};
+  if (statx(AT_FDCWD, path.c_str(), AT_STATX_FORCE_SYNC,
+            STATX_INO | STATX_SIZE | STATX_MTIME | STATX_CTIME, &status) != 0) {
+    return std::nullopt;
+  }
+  const auto micros = [](const statx_timestamp& time) -> Micros {
+    return time.tv_sec * kSecond + time.tv_nsec / 1000;
+  };
+  return FileStatus{status.stx_ino, status.stx_size, micros(status.stx_mtime),
+                    micros(status.stx_ctime)};
+}
+
+std::uint64_t signature_of(const std::string& path) {
+  const std::optional<FileStatus> status = status_of(path);
+  return status ? status->signature() : 0;
 }
 
 }  // namespace rasmine::io

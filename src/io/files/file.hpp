@@ -2,10 +2,13 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "kernels/base/time.hpp"
 
 namespace rasmine::io {
 
@@ -21,6 +24,9 @@ class File {
   static File create(const std::string& path);
   // Creates it if it is missing, and keeps what it holds.
   static File update(const std::string& path);
+  // These two have no name, and go when they are closed. The first lies under $TMPDIR.
+  static File nameless();
+  static File in_memory();
 
   File(File&& other) noexcept;
   File& operator=(File&&) = delete;
@@ -29,10 +35,12 @@ class File {
   int descriptor() const { return descriptor_; }
   bool is_regular() const;
   std::uint64_t size() const;
+  std::uint64_t inode() const;
 
   // Both fill the buffer unless the file ends first.
   std::size_t read(std::span<char> buffer);
   std::size_t read_at(std::uint64_t offset, std::span<char> buffer) const;
+  std::string bytes_at(std::uint64_t offset, std::size_t most) const;
   void write(std::string_view bytes);
   void write_at(std::uint64_t offset, std::string_view bytes);
   void sync();
@@ -43,11 +51,52 @@ class File {
  private:
   File(int descriptor, std::string path) : descriptor_(descriptor), path_(std::move(path)) {}
   static File open_with(const std::string& path, int flags, std::string_view verb);
-  [[noreturn]] void fail(std::string_view verb) const;
 
   int descriptor_;
   std::string path_;
 };
+
+// Takes a lock that any number may share, and that needs no right to write, until it is closed.
+void lock_shared(const File& file);
+
+// Whether anyone else holds that lock, or File::try_lock's. Asking takes none. A file system
+// without locks shows none.
+bool is_locked(const File& file);
+// False if it cannot be opened.
+bool is_locked(const std::filesystem::path& path);
+
+// A file's bytes with no copy. The file must be replaced by renaming, and not cut short in place,
+// while this lives. Anything but a regular file has no bytes.
+class MappedFile {
+ public:
+  explicit MappedFile(const std::filesystem::path& path);
+  MappedFile(const MappedFile&) = delete;
+  ~MappedFile();
+
+  std::string_view bytes() const { return {static_cast<const char*>(start_), size_}; }
+  // Takes the pages before `end` out of this process's memory, a few MB at a time.
+  void release_before(std::size_t end);
+
+ private:
+  void* start_ = nullptr;
+  std::size_t size_ = 0;
+  std::size_t released_ = 0;
+};
+
+struct FileStatus {
+  std::uint64_t inode = 0;
+  std::uint64_t size = 0;
+  Micros modified = 0;
+  // A rename counts too.
+  Micros changed = 0;
+
+  std::uint64_t signature() const;
+};
+
+// Asks a network file system's server, and not the client's cache. Empty if there is no such file.
+std::optional<FileStatus> status_of(const std::string& path);
+// Changes whenever the file does, and is zero while it is missing.
+std::uint64_t signature_of(const std::string& path);
 
 // Appears under its name, whole, synced and with the mode of set_access(), on commit, or not at
 // all.

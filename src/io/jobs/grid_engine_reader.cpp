@@ -4,7 +4,7 @@
 #include <deque>
 
 #include "io/jobs/job_formats.hpp"
-#include "io/jobs/job_memory_sizes.hpp"
+#include "io/jobs/job_resources.hpp"
 
 // Grid Engine's accounting file, as accounting(5) has it: a line of fields for each job, parted by
 // colons, or from version 9 on a JSON object with the same names.
@@ -49,6 +49,36 @@ struct GridEngineJob {
     return parse_bytes(maxvmem).value_or(0) >= limit * shares ||
            (failed == "37" && had_time_left());
   }
+};
+
+struct GridEngineField {
+  std::string_view GridEngineJob::*member;
+  // Its key in JSON, and its place in a line.
+  std::string_view name;
+  std::size_t column;
+};
+
+constexpr GridEngineField kGridEngineFields[] = {
+    {&GridEngineJob::qname, "qname", 0},
+    {&GridEngineJob::hostname, "hostname", 1},
+    {&GridEngineJob::owner, "owner", 3},
+    {&GridEngineJob::job_name, "job_name", 4},
+    {&GridEngineJob::job_number, "job_number", 5},
+    {&GridEngineJob::account, "account", 6},
+    {&GridEngineJob::submission_time, "submission_time", 8},
+    {&GridEngineJob::start_time, "start_time", 9},
+    {&GridEngineJob::end_time, "end_time", 10},
+    {&GridEngineJob::failed, "failed", 11},
+    {&GridEngineJob::exit_status, "exit_status", 12},
+    {&GridEngineJob::ru_wallclock, "ru_wallclock", 13},
+    {&GridEngineJob::project, "project", 31},
+    {&GridEngineJob::slots, "slots", 34},
+    {&GridEngineJob::task_number, "task_number", 35},
+    {&GridEngineJob::category, "category", 39},
+    {&GridEngineJob::pe_taskid, "pe_taskid", 41},
+    {&GridEngineJob::maxvmem, "maxvmem", 42},
+    {&GridEngineJob::deleted_by, "deleted_by", 46},
+    {&GridEngineJob::cwd, "cwd", 50},
 };
 
 std::string add_grid_engine_job(const GridEngineJob& job, std::uint64_t line,
@@ -127,66 +157,34 @@ std::string add_grid_engine_record(std::string_view record, std::uint64_t line,
     fields.erase(category + 1, wait);
   }
   fields.resize(51);
-  return add_grid_engine_job({.qname = fields[0],
-                              .hostname = fields[1],
-                              .owner = fields[3],
-                              .job_name = fields[4],
-                              .job_number = fields[5],
-                              .account = fields[6],
-                              .submission_time = fields[8],
-                              .start_time = fields[9],
-                              .end_time = fields[10],
-                              .failed = fields[11],
-                              .exit_status = fields[12],
-                              .project = fields[31],
-                              .slots = fields[34],
-                              .task_number = fields[35],
-                              .category = fields[kCategory],
-                              .pe_taskid = fields[41],
-                              .maxvmem = fields[42],
-                              .deleted_by = fields[46],
-                              .cwd = fields[50],
-                              .ru_wallclock = fields[13]},
-                             line, collector);
+  GridEngineJob job;
+  for (const auto& [member, name, column] : kGridEngineFields) job.*member = fields[column];
+  return add_grid_engine_job(job, line, collector);
+}
+
+void read_grid_engine(LineReader& lines, JobCollector& collector) {
+  read_records(lines, collector, {begins_grid_engine_record, nullptr, "the line has no colon"},
+               add_grid_engine_record);
 }
 
 }  // namespace
 
+const JobFormat kGridEngineJobs{shows_grid_engine, read_grid_engine};
+
 std::string add_grid_engine_object(const JsonMembers& object, std::uint64_t line,
                                    JobCollector& collector) {
   std::deque<std::string> numbers;
-  // Versions differ in the object that holds the usage, so a name counts at any depth.
-  const auto text = [&](std::string_view key) -> std::string_view {
-    const auto found = std::ranges::find(object.all(), key, &JsonMember::key);
-    if (found == object.all().end() || found->kind == JsonMember::Kind::kNull) return "";
-    return found->kind == JsonMember::Kind::kLiteral
-               ? numbers.emplace_back(job_value_text(object, &*found))
-               : found->text;
-  };
-  return add_grid_engine_job({text("qname"),
-                              text("hostname"),
-                              text("owner"),
-                              text("job_name"),
-                              text("job_number"),
-                              text("account"),
-                              text("submission_time"),
-                              text("start_time"),
-                              text("end_time"),
-                              text("failed"),
-                              text("exit_status"),
-                              text("project"),
-                              text("slots"),
-                              text("task_number"),
-                              text("category"),
-                              text("pe_taskid"),
-                              text("maxvmem"),
-                              text("deleted_by"),
-                              text("cwd"),
-                              text("ru_wallclock")},
-                             line, collector);
+  GridEngineJob job;
+  for (const auto& [member, name, column] : kGridEngineFields) {
+    // Versions differ in the object that holds the usage, so a name counts at any depth.
+    const auto found = std::ranges::find(object.all(), name, &JsonMember::key);
+    if (found == object.all().end() || found->kind == JsonMember::Kind::kNull) continue;
+    const bool is_number = found->kind == JsonMember::Kind::kLiteral;
+    job.*member = is_number
+                      ? std::string_view(numbers.emplace_back(job_value_text(object, &*found)))
+                      : found->text;
+  }
+  return add_grid_engine_job(job, line, collector);
 }
-
-const RecordFormat kGridEngineRecords{shows_grid_engine, begins_grid_engine_record, nullptr,
-                                      add_grid_engine_record, "the line has no colon"};
 
 }  // namespace rasmine::io

@@ -5,11 +5,9 @@
 
 #include <algorithm>
 
-#include "io/jobs/job_allocation.hpp"
 #include "io/jobs/job_ending.hpp"
-#include "io/jobs/job_ids.hpp"
-#include "io/jobs/job_memory_sizes.hpp"
-#include "io/jobs/range_lines.hpp"
+#include "io/jobs/job_resources.hpp"
+#include "io/jobs/job_values.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/text.hpp"
 #include "kernels/jobs/fragments.hpp"
@@ -109,7 +107,7 @@ bool JobCollector::is_step(const JobRow& row) {
   const std::string_view job = id.substr(0, id.find('.'));
   const bool has_user = !means_unknown(row[kUserRole]) || !means_unknown(row[kUidRole]);
   if (could_be_task_id(id) && has_user) {
-    if (is_range_) throw MustBeReadWhole();
+    if (range_) throw MustBeReadWhole();
     return job == last_job_;
   }
   last_job_ = job;
@@ -282,11 +280,6 @@ void JobCollector::add(Job job) {
 
 void JobCollector::release_held() {
   if (held_) sink_(*std::exchange(held_, std::nullopt));
-}
-
-void JobCollector::finish() {
-  release_held();
-  reruns_.flush(options_.timezone.empty() ? nullptr : &times_, sink_);
 }
 
 void JobCollector::reject(std::uint64_t line, std::string_view cause) {

@@ -1,31 +1,32 @@
 #pragma once
 
+#include <exception>
 #include <string>
 #include <string_view>
 
 #include "io/jobs/job_columns.hpp"
 #include "io/jobs/job_file.hpp"
 #include "io/jobs/job_values.hpp"
-#include "io/jobs/pbs_reruns.hpp"
 
 namespace rasmine::io {
+
+// Stops the reading of a range whose rows depend on what lies before it.
+struct MustBeReadWhole : std::exception {};
 
 // Turns the rows of one file into jobs, whatever its format, and keeps count of what went wrong.
 class JobCollector {
  public:
-  JobCollector(std::string file, const JobReadOptions& options, const JobSink& sink)
-      : options_(options), sink_(sink), times_(options) {
+  // In a range, a row whose meaning depends on others throws MustBeReadWhole.
+  JobCollector(std::string file, const JobReadOptions& options, const JobSink& sink,
+               std::optional<JobFileRange> range)
+      : options_(options), sink_(sink), range_(range), times_(options) {
     summary_.file = std::move(file);
   }
 
   const JobReadOptions& options() const { return options_; }
   const JobFileSummary& summary() const { return summary_; }
   JobTimeParser& times() { return times_; }
-  PbsReruns& reruns() { return reruns_; }
-
-  // From now on, a row whose meaning depends on others throws MustBeReadWhole.
-  void read_as_range() { is_range_ = true; }
-  bool is_range() const { return is_range_; }
+  const std::optional<JobFileRange>& range() const { return range_; }
 
   // Says which columns the rows will have. Throws InputError if a required one is missing.
   void expect(ColumnRoles roles);
@@ -39,8 +40,8 @@ class JobCollector {
   // The job had a task on this host between these times.
   void add_host(std::string_view id, std::string_view host, std::string_view start,
                 std::string_view end);
-  // Gives the sink all that is held.
-  void finish();
+  void add_fragment(jobs::Job fragment) { sink_(std::move(fragment)); }
+  void release_held();
   void count_step() { ++summary_.steps; }
   void reject(std::uint64_t line, std::string_view cause);
 
@@ -54,16 +55,14 @@ class JobCollector {
   std::string read_nodes(const JobRow& row, jobs::Job& job);
   bool is_step(const JobRow& row);
   void add_step(const JobRow& row);
-  void release_held();
   std::string add_tasks(jobs::Job job);
 
   const JobReadOptions& options_;
   const JobSink& sink_;
+  std::optional<JobFileRange> range_;
   JobTimeParser times_;
-  PbsReruns reruns_;
   JobFileSummary summary_;
   ColumnRoles roles_;
-  bool is_range_ = false;
   // Whose steps may follow.
   std::string last_job_;
   std::optional<jobs::Job> held_;

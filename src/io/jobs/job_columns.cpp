@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
+#include "io/jobs/job_ending.hpp"
 #include "io/jobs/job_values.hpp"
-#include "io/jobs/slurm_states.hpp"
 
 namespace rasmine::io {
 namespace {

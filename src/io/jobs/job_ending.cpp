@@ -3,25 +3,38 @@
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
-#include <charconv>
+#include <array>
 #include <cmath>
 
 #include "io/jobs/job_values.hpp"
-#include "io/jobs/slurm_states.hpp"
 #include "kernels/jobs/attempts.hpp"
 
 namespace rasmine::io {
 namespace {
 
+// In the order of slurm.h.
+constexpr std::array<std::string_view, 12> kSlurmBaseStates{
+    "PENDING", "RUNNING",   "SUSPENDED", "COMPLETED", "CANCELLED", "FAILED",
+    "TIMEOUT", "NODE_FAIL", "PREEMPTED", "BOOT_FAIL", "DEADLINE",  "OUT_OF_MEMORY"};
+
+struct SlurmFlag {
+  std::string_view name;
+  int bit = 0;
+};
+
+// Those that end an attempt whose base state does not. The others, such as COMPLETING, pass.
+constexpr std::array<SlurmFlag, 6> kEndingFlags{{{"RESIZING", 13},
+                                                 {"REQUEUED", 10},
+                                                 {"REQUEUE_FED", 20},
+                                                 {"REQUEUE_HOLD", 11},
+                                                 {"SPECIAL_EXIT", 12},
+                                                 {"REVOKED", 19}}};
+
 // "0", "-29", pandas' "1.0", or qacct's "137 (Killed)" and "100 : assumedly after job".
 std::optional<std::int64_t> parse_status(std::string_view text) {
-  text = take_until(text, " ");
-  if (text.empty()) return std::nullopt;
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  const bool is_whole = error == std::errc() && end == text.data() + text.size() &&
-                        std::abs(value) < 1e9 && value == std::trunc(value);
-  return is_whole ? std::optional(static_cast<std::int64_t>(value)) : std::nullopt;
+  const std::optional<double> value = parse_decimal(take_until(text, " "));
+  if (!value || std::abs(*value) >= 1e9 || *value != std::trunc(*value)) return std::nullopt;
+  return static_cast<std::int64_t>(*value);
 }
 
 // The JOB_EXEC_ values of each scheduler's job.h.
@@ -115,6 +128,27 @@ void read_state_number(std::int64_t number, const JobRow& row, JobEnding& ending
 }
 
 }  // namespace
+
+std::string slurm_state_of_number(std::int64_t number) {
+  const auto base = static_cast<std::size_t>(number & 0xff);
+  if (number < 0 || base >= kSlurmBaseStates.size()) return "";
+  for (const auto& [name, bit] : kEndingFlags) {
+    if ((number >> bit & 1) != 0 && jobs::is_active_state(kSlurmBaseStates[base]))
+      return std::string(name);
+  }
+  return std::string(kSlurmBaseStates[base]);
+}
+
+std::string slurm_state_of_text(std::string_view text) {
+  if (!text.starts_with('[')) return jobs::normalize_state(text);
+  text.remove_prefix(std::min(text.find_first_not_of("[\"' \t\r\n"), text.size()));
+  std::string base = jobs::normalize_state(take_until(text, "\"',]"));
+  for (const SlurmFlag& flag : kEndingFlags) {
+    if (text.find(flag.name) != text.npos && jobs::is_active_state(base))
+      return std::string(flag.name);
+  }
+  return base;
+}
 
 std::string_view pbs_state_of_rerun(std::string_view exit_status, bool is_torque) {
   const std::string_view state = pbs_state_of(parse_status(exit_status).value_or(0), is_torque);

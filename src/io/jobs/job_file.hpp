@@ -81,7 +81,7 @@ JobFileSummary read_job_file(const std::string& path, const JobReadOptions& opti
 // Whether the file is a table or a scheduler's records, and neither compressed nor UTF-16.
 bool is_divisible_job_file(const std::string& path);
 
-// The bytes [begin, end) of a file.
+// The bytes [begin, end) of a file's text.
 struct JobFileRange {
   std::uint64_t begin = 0;
   std::uint64_t end = 0;

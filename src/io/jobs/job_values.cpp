@@ -31,12 +31,8 @@ std::optional<double> parse_amount(std::string_view text) {
     const bool is_mark = std::string_view(",.' ").find(text[i]) != std::string_view::npos;
     if (!is_mark || digits - i - 1 != 3) plain += text[i] == ',' ? '.' : text[i];
   }
-  double amount = 0;
-  const auto [end, error] = std::from_chars(plain.data(), plain.data() + plain.size(), amount);
-  if (error != std::errc() || end != plain.data() + plain.size() || !(amount >= 0)) {
-    return std::nullopt;
-  }
-  return amount;
+  const std::optional<double> amount = parse_decimal(plain);
+  return amount >= 0 ? amount : std::nullopt;
 }
 
 std::optional<std::int64_t> scaled_amount(std::string_view text, std::int64_t unit) {
@@ -86,15 +82,54 @@ std::optional<std::int64_t> parse_days_and_time(std::string_view text) {
   return is_sound ? parse_job_seconds(fmt::format("{}-{}", days, text), 1) : std::nullopt;
 }
 
-}  // namespace
+// Slurm's greatest MaxArraySize.
+constexpr std::int64_t kMostArrayTasks = 4'000'001;
 
-std::string_view take_until(std::string_view& text, std::string_view separators) {
-  const std::size_t end =
-      separators.size() == 1 ? text.find(separators[0]) : text.find_first_of(separators);
-  const std::string_view part = text.substr(0, end);
-  text.remove_prefix(std::min(part.size() + 1, text.size()));
-  return part;
+bool read_task_ranges(std::string_view list, std::vector<TaskRange>& ranges) {
+  while (!list.empty()) {
+    std::string_view part = take_until(list, ",");
+    TaskRange range;
+    range.first = parse_digits(take_until(part, "-"));
+    range.last = part.empty() ? range.first : parse_digits(take_until(part, ":"));
+    if (!part.empty()) range.step = parse_digits(part);
+    const std::int64_t least = ranges.empty() ? 0 : ranges.back().last + 1;
+    if (range.first < least || range.last < range.first || range.last >= kMostArrayTasks ||
+        range.step < 1) {
+      return false;
+    }
+    ranges.push_back(range);
+  }
+  return true;
 }
+
+// Bit N of the number stands for task N.
+bool read_task_mask(std::string_view digits, std::vector<TaskRange>& ranges) {
+  for (std::int64_t task = 0; task < 4 * std::ssize(digits); ++task) {
+    const char digit = absl::ascii_tolower(digits[digits.size() - 1 - task / 4]);
+    if (!absl::ascii_isxdigit(digit)) return false;
+    if (((digit <= '9' ? digit - '0' : digit - 'a' + 10) >> task % 4 & 1) == 0) continue;
+    if (task >= kMostArrayTasks) return false;
+    if (ranges.empty() || ranges.back().last != task - 1) ranges.push_back({task, task});
+    ranges.back().last = task;
+  }
+  return true;
+}
+
+TaskList read_tasks(TaskList tasks, std::string_view list) {
+  // What follows '%' is the number that may run at once.
+  tasks.is_cut = tasks.is_cut && list.find('%') == list.npos;
+  list = take_until(list, "%");
+  if (list.starts_with("0x")) {
+    // A mask begins with the last task, so its start tells nothing.
+    tasks.is_malformed = !tasks.is_cut && !read_task_mask(list.substr(2), tasks.ranges);
+  } else {
+    if (tasks.is_cut) list = list.substr(0, list.rfind(',') + 1);
+    tasks.is_malformed = !read_task_ranges(list, tasks.ranges);
+  }
+  return tasks;
+}
+
+}  // namespace
 
 bool equals_lower(std::string_view text, std::string_view lower) {
   return std::ranges::equal(text, lower,
@@ -120,6 +155,14 @@ std::vector<std::string_view> words_of(std::string_view text) {
     end = std::find_if(begin, text.end(), is_gap);
     words.emplace_back(begin, end);
   }
+}
+
+std::optional<double> parse_decimal(std::string_view text) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const bool is_number =
+      error == std::errc() && end == text.data() + text.size() && !std::isnan(value);
+  return is_number ? std::optional(value) : std::nullopt;
 }
 
 std::optional<std::int64_t> parse_job_count(std::string_view text) {
@@ -198,6 +241,44 @@ std::optional<Micros> JobTimeParser::parse(std::string_view text, Micros not_bef
   const Micros time = zone_.to_utc(local, not_before);
   stamps_.add_local(time);
   return time;
+}
+
+bool is_step_id(std::string_view id) {
+  const std::size_t dot = id.find('.');
+  if (dot == id.npos) return false;
+  if (id.find('[') < dot) return id.substr(0, dot).ends_with("[]");
+  std::string_view step = id.substr(dot + 1);
+  const bool cut = step.ends_with('+');
+  step = take_until(step, "+");
+  constexpr std::array<std::string_view, 4> kNames{"batch", "extern", "interactive", "tbd"};
+  return parse_digits(step) >= 0 || std::ranges::any_of(kNames, [&](std::string_view name) {
+           return equals_lower(step, cut ? name.substr(0, step.size()) : name);
+         });
+}
+
+bool could_be_task_id(std::string_view id) {
+  return parse_digits(take_until(id, ".")) >= 0 && parse_digits(id) >= 0;
+}
+
+std::optional<TaskList> waiting_tasks(std::string_view id) {
+  const std::size_t open = id.find_first_not_of("0123456789");
+  if (open == id.npos) return std::nullopt;
+  if (const std::size_t slurms = id.find("_["); slurms != id.npos) {
+    const std::string_view list = id.substr(slurms + 2);
+    // sacct cuts at SLURM_BITSTR_LEN with "...", and at a column's width with '+'.
+    const std::size_t end = list.find_first_of(".+]");
+    const bool is_cut = end == list.npos || list[end] != ']';
+    return read_tasks({.before = id.substr(0, slurms + 1), .after = "", .is_cut = is_cut},
+                      list.substr(0, end));
+  }
+  const std::size_t end = id[open] == '[' ? id.find(']') : id.size();
+  const std::string_view list = id.substr(open + 1, end - open - 1);
+  const bool is_list = id[open] == '[' ? end != id.npos && list.find_first_of("-,") != list.npos
+                                       : id[open] == '.' && list.find(':') != list.npos;
+  if (open == 0 || !is_list || list.find_first_not_of("0123456789-,:%") != list.npos) {
+    return std::nullopt;
+  }
+  return read_tasks({id.substr(0, open + 1), id.substr(end)}, list);
 }
 
 }  // namespace rasmine::io

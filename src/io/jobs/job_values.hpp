@@ -15,9 +15,6 @@
 // or kNever for "Unknown", "None" and the like.
 namespace rasmine::io {
 
-// Takes the text before the first of `separators`, and that separator.
-std::string_view take_until(std::string_view& text, std::string_view separators);
-
 bool equals_lower(std::string_view text, std::string_view lower);
 
 // "", "Unknown", "N/A" and the like.
@@ -25,6 +22,9 @@ bool means_unknown(std::string_view text);
 
 // Parted by spaces and tabs, but not by line breaks.
 std::vector<std::string_view> words_of(std::string_view text);
+
+// All of the text as a number.
+std::optional<double> parse_decimal(std::string_view text);
 
 // "4", "1K", "1.50K", "1,024", or a range such as "2-4", which gives its lower end.
 std::optional<std::int64_t> parse_job_count(std::string_view text);
@@ -65,5 +65,33 @@ class JobTimeParser {
   DateOrder date_order_;
   StampSurvey stamps_;
 };
+
+// Whether an id such as "12.batch" or "12_3.0" names a step of a job, or "12[].server" sums up an
+// array whose tasks have records of their own.
+bool is_step_id(std::string_view id);
+
+// Such as "12.3", which is a step to Slurm and a task of an array to Grid Engine, or "12.0", which
+// is job 12 to pandas.
+bool could_be_task_id(std::string_view id);
+
+struct TaskRange {
+  std::int64_t first = 0;
+  std::int64_t last = 0;
+  std::int64_t step = 1;
+};
+
+// The waiting tasks of an array. A task's id is its number between `before` and `after`.
+struct TaskList {
+  std::string_view before;
+  std::string_view after;
+  std::vector<TaskRange> ranges{};
+  // The ranges are then those that were written whole.
+  bool is_cut = false;
+  bool is_malformed = false;
+};
+
+// Of Slurm's "15_[1-5,9%2]" and "15_[0x3C]", PBS's and LSF's "15[1-5]" and Grid Engine's
+// "15.1-5:1". Nothing for the id of one job.
+std::optional<TaskList> waiting_tasks(std::string_view id);
 
 }  // namespace rasmine::io

@@ -94,9 +94,14 @@ bool has_submit_time(std::string_view record) {
   return record.find(" SubmitTime=", record.rfind(" ReservationName=")) != kNowhere;
 }
 
+void read_jobcomp(LineReader& lines, JobCollector& collector) {
+  read_records(lines, collector,
+               {is_jobcomp_line, has_submit_time, "the line does not begin with JobId="},
+               add_record);
+}
+
 }  // namespace
 
-const RecordFormat kJobcompRecords{is_jobcomp_line, is_jobcomp_line, has_submit_time, add_record,
-                                   "the line does not begin with JobId="};
+const JobFormat kJobcompJobs{is_jobcomp_line, read_jobcomp};
 
 }  // namespace rasmine::io

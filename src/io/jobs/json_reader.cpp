@@ -3,11 +3,9 @@
 
 #include <algorithm>
 
+#include "io/jobs/job_ending.hpp"
 #include "io/jobs/job_formats.hpp"
-#include "io/jobs/slurm_states.hpp"
-#include "io/text/json_objects.hpp"
 #include "kernels/base/text.hpp"
-#include "kernels/records/json_members.hpp"
 #include "kernels/records/pattern.hpp"
 
 namespace rasmine::io {
@@ -125,18 +123,51 @@ std::string add_job(const JsonMembers& job, JsonMembers& resource, std::uint64_t
   return collector.add(row, line);
 }
 
-}  // namespace
+bool opens_json(std::string_view line) {
+  return line.starts_with('{') || line == "[" ||
+         (line.starts_with('[') && trim(line.substr(1)).find_first_of("{]") == 0);
+}
 
-void read_job_json(TextInput& input, JobCollector& collector) {
+// The jobs are cut out a few at a time, since simdjson would need the whole dump in memory.
+void read_job_json(LineReader& lines, JobCollector& collector) {
+  constexpr std::size_t kLongestJobBytes = 256 << 20;
   collector.expect(ColumnRoles().set());
+  std::vector<std::string_view> objects;
+  JsonCut cut;
+  const auto frame = [&](std::string_view text, bool at_end) {
+    const auto keep = [&](std::string_view object) { objects.push_back(object); };
+    cut = cut_json_elements(text, cut.place, keep, {"jobs", false});
+    return Frame{at_end || cut.too_deep_at != text.npos ? text.size() : cut.length};
+  };
+  RecordSource source(lines.input(), {.frame = frame, .longest_bytes = kLongestJobBytes});
   JsonMembers job;
   JsonMembers resource;
-  cut_json_objects(input, "jobs", "job", [&](std::string_view text, std::uint64_t line) {
-    const bool is_valid = job.read(to_utf8(text)) == JsonFault::kNone;
-    const std::string cause =
-        is_valid ? add_job(job, resource, line, collector) : "the job is not valid JSON";
-    if (!cause.empty()) collector.reject(line, cause);
-  });
+  std::uint64_t line = 1;
+  while (const std::optional<Chunk> chunk = source.next()) {
+    const char* counted = chunk->text.data();
+    const auto line_at = [&](const char* place) {
+      return line += std::count(std::exchange(counted, place), place, '\n');
+    };
+    if (cut.too_deep_at != std::string_view::npos) {
+      collector.fail(line_at(&chunk->text[cut.too_deep_at]),
+                     fmt::format("the JSON is nested deeper than the limit of {}", kDeepestJson));
+    }
+    for (const std::string_view object : std::exchange(objects, {})) {
+      line_at(object.data());
+      const bool is_valid = job.read(to_utf8(object)) == JsonFault::kNone;
+      const std::string cause =
+          is_valid ? add_job(job, resource, line, collector) : "the job is not valid JSON";
+      if (!cause.empty()) collector.reject(line, cause);
+    }
+    line_at(chunk->text.data() + chunk->text.size());
+  }
+  if (source.was_unterminated() || cut.place != JsonPlace::kOutside) {
+    collector.fail(line, "the JSON ends too early; the file may be truncated");
+  }
 }
+
+}  // namespace
+
+const JobFormat kJsonJobs{opens_json, read_job_json, false};
 
 }  // namespace rasmine::io

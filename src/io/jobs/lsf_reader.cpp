@@ -169,9 +169,15 @@ bool has_closed_quotes(std::string_view record) {
   return std::ranges::count(record, '"') % 2 == 0;
 }
 
+void read_lsf(LineReader& lines, JobCollector& collector) {
+  read_records(
+      lines, collector,
+      {begins_lsf_record, has_closed_quotes, "the line does not begin with a record's type"},
+      add_lsf_record);
+}
+
 }  // namespace
 
-const RecordFormat kLsfRecords{begins_lsf_record, begins_lsf_record, has_closed_quotes,
-                               add_lsf_record, "the line does not begin with a record's type"};
+const JobFormat kLsfJobs{begins_lsf_record, read_lsf};
 
 }  // namespace rasmine::io

@@ -1,16 +1,79 @@
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
+#include <map>
+#include <utility>
 
-#include "io/jobs/job_allocation.hpp"
 #include "io/jobs/job_ending.hpp"
 #include "io/jobs/job_formats.hpp"
-#include "io/jobs/job_memory_sizes.hpp"
+#include "io/jobs/job_resources.hpp"
+#include "kernels/base/text.hpp"
+#include "kernels/jobs/fragments.hpp"
 
 // The accounting log of OpenPBS, PBS Professional and Torque:
 // "03/14/2024 09:00:00;E;4101.server;user=ann ctime=1710403200 ... Exit_status=0".
 namespace rasmine::io {
 namespace {
+
+std::optional<Micros> pbs_local_time(std::string_view text) {
+  const std::optional<TimeStamp> stamp = parse_time_stamp(text);
+  const std::optional<Micros> day = stamp ? stamp->midnight(DateOrder::kMonthFirst) : std::nullopt;
+  return day ? std::optional(*day + stamp->time) : std::nullopt;
+}
+
+// Torque's record of a rerun has only its stamp to tell when the run ended. That is in the server's
+// zone, which it does not name, but the stamps of the file's other records show.
+class PbsReruns {
+ public:
+  // For a record that was written at `seconds` since 1970.
+  void note_offset(std::string_view stamp, std::int64_t seconds) {
+    constexpr Micros kQuarter = 15 * kMinute;
+    constexpr Micros kGreatestOffset = 14 * kHour;
+    const std::optional<Micros> local = pbs_local_time(stamp);
+    if (!local || std::abs(*local / kSecond - seconds) > kDay / kSecond) return;
+    // Zones differ by quarters of an hour. A record that was written late shows nothing.
+    const Micros above_least = *local - seconds * kSecond + kGreatestOffset + kMinute;
+    const Micros offset = above_least / kQuarter * kQuarter - kGreatestOffset;
+    if (above_least < 0 || above_least % kQuarter > 2 * kMinute || offset > kGreatestOffset) return;
+    // A late record makes the offset seem greater.
+    Micros& known = offsets_.try_emplace(*local / kHour * kHour + kHour / 2, offset).first->second;
+    known = std::min(known, offset);
+  }
+
+  void add(std::string_view id, std::string_view stamp) {
+    if (const std::optional<Micros> local = pbs_local_time(stamp)) {
+      reruns_.emplace_back(to_utf8(id), *local);
+    }
+  }
+
+  // A fragment for each rerun. If no record showed an offset, the given zone is used, if any.
+  void flush(JobCollector& collector) {
+    for (auto& [id, local] : std::exchange(reruns_, {})) {
+      std::optional<Micros> end;
+      if (!offsets_.empty()) {
+        auto nearest = offsets_.lower_bound(local);
+        if (nearest == offsets_.end() ||
+            (nearest != offsets_.begin() &&
+             local - std::prev(nearest)->first < nearest->first - local)) {
+          --nearest;
+        }
+        end = local - nearest->second;
+      } else if (!collector.options().timezone.empty()) {
+        end = collector.times().to_utc(local);
+      }
+      if (!end) continue;
+      // The next run may start within the same second.
+      jobs::Job fragment = jobs::fragment_of(std::move(id), *end - 1);
+      fragment.end = *end;
+      collector.add_fragment(std::move(fragment));
+    }
+  }
+
+ private:
+  // By a local time within each hour.
+  std::map<Micros, Micros> offsets_;
+  std::vector<std::pair<std::string, Micros>> reruns_;
+};
 
 bool begins_pbs_record(std::string_view line) {
   const std::size_t end = line.substr(0, 32).find(';');
@@ -104,7 +167,8 @@ std::int64_t pbs_gpus_of(const PbsAttributes& job) {
        count_in_chunks(job.first_of({"Resource_List.nodes", "Resource_List.neednodes"}), "gpus")});
 }
 
-std::string add_pbs_record(std::string_view record, std::uint64_t line, JobCollector& collector) {
+std::string add_pbs_record(PbsReruns& reruns, std::string_view record, std::uint64_t line,
+                           JobCollector& collector) {
   const std::string_view stamp = take_until(record, ";");
   const char type = take_until(record, ";")[0];
   // Started, ended, rerun and aborted. The others tell of no run.
@@ -120,11 +184,11 @@ std::string add_pbs_record(std::string_view record, std::uint64_t line, JobColle
   row[kExitStatusRole] = job["Exit_status"];
   const std::string end = type == 'S' ? "" : pbs_end_of(job);
   if (const std::int64_t written = parse_digits(job[type == 'S' ? "start" : "end"]); written > 0) {
-    collector.reruns().note_offset(stamp, written);
+    reruns.note_offset(stamp, written);
   }
   if (type == 'R' && (end.empty() || job["ctime"].empty())) {
-    if (collector.is_range()) throw MustBeReadWhole();
-    collector.reruns().add(row[kIdRole], stamp);
+    if (collector.range()) throw MustBeReadWhole();
+    reruns.add(row[kIdRole], stamp);
   }
   // These two may be a bare remark.
   if ((type == 'R' && job["ctime"].empty()) || (type == 'A' && row[kExitStatusRole].empty())) {
@@ -161,9 +225,18 @@ std::string add_pbs_record(std::string_view record, std::uint64_t line, JobColle
   return collector.add_whole_job(row, line);
 }
 
+void read_pbs(LineReader& lines, JobCollector& collector) {
+  PbsReruns reruns;
+  read_records(
+      lines, collector,
+      {begins_pbs_record, nullptr, "the line does not begin with a time and a record's type"},
+      std::bind_front(add_pbs_record, std::ref(reruns)));
+  collector.release_held();
+  reruns.flush(collector);
+}
+
 }  // namespace
 
-const RecordFormat kPbsRecords{shows_pbs, begins_pbs_record, nullptr, add_pbs_record,
-                               "the line does not begin with a time and a record's type"};
+const JobFormat kPbsJobs{shows_pbs, read_pbs};
 
 }  // namespace rasmine::io

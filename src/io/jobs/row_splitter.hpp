@@ -1,13 +1,30 @@
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "io/jobs/job_columns.hpp"
-#include "io/jobs/spare_cells.hpp"
 
 namespace rasmine::io {
+
+inline constexpr std::size_t kMostSpareCells = 256;
+
+// The users, partitions, names and the like in a file's rows that read one way only.
+class KnownValues {
+ public:
+  void learn(const JobRow& row);
+  // What a way to read a row costs if it has this value in this role.
+  std::uint64_t penalty_of(ColumnRole role, std::string_view value) const;
+
+ private:
+  absl::flat_hash_set<std::uint64_t> hashes_;
+};
+
+enum class RowFit : std::uint8_t { kNone, kOneWay, kSeveralWays };
 
 enum class RowStart : std::uint8_t { kNone, kShort, kOpenQuote };
 
@@ -31,7 +48,8 @@ class RowSplitter {
   // row.
   bool is_head_of_row(std::string_view line);
 
-  // The row points into `text` and this object. See join_spare_cells for `known`.
+  // The row points into `text` and this object. With `known`, only the likeliest ways to
+  // read it count.
   RowFit split(std::string_view text, JobRow& row, const KnownValues* known = nullptr);
   // Of the row that was split last.
   Cell last_value() const { return header_.as_cell(values_.back()); }

@@ -5,11 +5,9 @@
 #include <algorithm>
 #include <map>
 
-#include "io/jobs/job_ids.hpp"
-#include "io/jobs/job_memory_sizes.hpp"
+#include "io/jobs/job_resources.hpp"
 #include "io/jobs/job_values.hpp"
-#include "io/text/line_reader.hpp"
-#include "kernels/base/error.hpp"
+#include "io/text/record_source.hpp"
 
 namespace rasmine::io {
 namespace {
@@ -36,8 +34,7 @@ PartitionSettings find_partition(const std::string& path, std::string_view name)
       if (word.starts_with("PartitionName=")) {
         close();
       } else if (current.empty()) {
-        throw InputError(fmt::format("{}:{}: this is not the output of 'scontrol show partition'",
-                                     input.name(), lines.line_number()));
+        lines.fail("this is not the output of 'scontrol show partition'");
       }
       if (sign != word.npos) current[std::string(word.substr(0, sign))] = word.substr(sign + 1);
     }

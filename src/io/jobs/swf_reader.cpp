@@ -1,9 +1,7 @@
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "io/jobs/job_formats.hpp"
-#include "io/text/line_reader.hpp"
 #include "kernels/base/text.hpp"
 
 // The Standard Workload Format of the Parallel Workloads Archive: 18 numbers a job, with -1 for
@@ -32,12 +30,9 @@ enum SwfField : std::uint8_t {
 using Numbers = std::array<std::int64_t, kSwfFields>;
 
 std::optional<std::int64_t> parse_number(std::string_view word) {
-  double value = 0;
-  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
-  if (error != std::errc() || end != word.data() + word.size() || !(std::abs(value) < 1e11)) {
-    return std::nullopt;
-  }
-  return value < 0 ? kUnknown : std::llround(value);
+  const std::optional<double> value = parse_decimal(word);
+  if (!value || std::abs(*value) >= 1e11) return std::nullopt;
+  return *value < 0 ? kUnknown : std::llround(*value);
 }
 
 std::optional<Numbers> parse_numbers(std::string_view line) {
@@ -104,14 +99,11 @@ jobs::Job job_of(const Numbers& numbers, const SwfHeader& header) {
   return job;
 }
 
-}  // namespace
-
 bool is_swf_line(std::string_view line) {
   return parse_numbers(line).has_value();
 }
 
-void read_swf(TextInput& input, JobCollector& collector) {
-  LineReader lines(input);
+void read_swf(LineReader& lines, JobCollector& collector) {
   SwfHeader header;
   bool lacks_waits = false;
   std::int64_t last_submit = 0;
@@ -149,5 +141,9 @@ void read_swf(TextInput& input, JobCollector& collector) {
   if (header.start_seconds == kUnknown)
     collector.notice("no UnixStartTime, so times count from 1970");
 }
+
+}  // namespace
+
+const JobFormat kSwfJobs{is_swf_line, read_swf, false};
 
 }  // namespace rasmine::io

@@ -1,14 +1,176 @@
-#include <algorithm>
+#include <fmt/core.h>
 
-#include "io/jobs/doubtful_rows.hpp"
-#include "io/jobs/held_lines.hpp"
+#include <algorithm>
+#include <deque>
+
 #include "io/jobs/job_formats.hpp"
-#include "io/text/line_reader.hpp"
+#include "io/jobs/row_splitter.hpp"
 
 namespace rasmine::io {
 namespace {
 
+struct NumberedLine {
+  std::string text;
+  std::uint64_t number = 0;
+  std::uint64_t offset = 0;
+};
+
 constexpr std::uint64_t kMostLinesAboveHeader = 100;
+constexpr std::size_t kMostWaitingBytes = 16 << 20;
+// A script that was given to sbatch --wrap may be long.
+constexpr std::size_t kMostHeldLines = 1024;
+// For each line and kind of beginning. This keeps a file of broken rows about as fast as any other.
+constexpr int kMostJoins = 4;
+
+std::size_t count_delimiters(std::string_view text, std::string_view delimiter) {
+  std::size_t count = 0;
+  for (std::size_t at = 0; (at = text.find(delimiter, at)) != text.npos; at += delimiter.size()) {
+    ++count;
+  }
+  return count;
+}
+
+bool is_blank_row(std::string_view line) {
+  return line.find_first_not_of(" \t|,;\"") == line.npos;
+}
+
+// Lines of a table that are no row alone, but may be the first lines of one.
+class HeldLines {
+ public:
+  explicit HeldLines(JobCollector& collector) : collector_(collector) {}
+
+  bool empty() const { return lines_.empty(); }
+  // `cause` is why it is no row. A line that can be no part of one is rejected at once.
+  void hold(NumberedLine line, std::string cause, RowSplitter& splitter) {
+    const RowStart start = splitter.could_begin_row(line.text);
+    const std::size_t delimiters = count_delimiters(line.text, splitter.header().delimiter);
+    bytes_ += line.text.size();
+    lines_.push_back({std::move(line), std::move(cause), start, delimiters});
+    while (!lines_.empty() && (lines_.front().start == RowStart::kNone ||
+                               lines_.size() == kMostHeldLines || bytes_ > kLongestLineBytes)) {
+      reject(1);
+    }
+  }
+
+  // Whether `last` ends a row that one of the lines began, which `try_row` then has taken.
+  bool try_to_end(const NumberedLine& last, const RowSplitter& splitter,
+                  absl::FunctionRef<bool(NumberedLine&)> try_row) {
+    const JobHeader& header = splitter.header();
+    const bool counts_cells = header.delimiter != " ";
+    const bool has_quote = last.text.find('"') != std::string::npos;
+    std::size_t cells = count_delimiters(last.text, header.delimiter) + 1;
+    // Any row that this could end would have been whole without it.
+    if (counts_cells && cells == 1 && !has_quote) return false;
+    int short_joins = counts_cells ? kMostJoins : 4 * kMostJoins;
+    int quoted_joins = has_quote ? kMostJoins : 0;
+    for (std::size_t first = lines_.size(); first-- > 0;) {
+      const HeldLine& held = lines_[first];
+      cells += held.delimiters;
+      if (counts_cells && cells > header.columns.size() + kMostSpareCells) short_joins = 0;
+      if (short_joins == 0 && quoted_joins == 0) break;
+      if (held.start == RowStart::kNone || (counts_cells && cells < header.columns.size()))
+        continue;
+      int& joins = held.start == RowStart::kOpenQuote ? quoted_joins : short_joins;
+      if (joins == 0) continue;
+      --joins;
+      NumberedLine row = joined(first, last);
+      if (!try_row(row)) continue;
+      reject(first);
+      lines_.clear();
+      bytes_ = 0;
+      return true;
+    }
+    return false;
+  }
+
+  void reject_all() { reject(lines_.size()); }
+
+ private:
+  struct HeldLine {
+    NumberedLine line;
+    std::string cause;
+    RowStart start;
+    std::size_t delimiters;
+  };
+
+  NumberedLine joined(std::size_t first, const NumberedLine& last) const {
+    NumberedLine row{"", lines_[first].line.number};
+    for (std::size_t i = first; i < lines_.size(); ++i) {
+      row.text.append(lines_[i].line.text).append("\n");
+    }
+    row.text += last.text;
+    return row;
+  }
+
+  void reject(std::size_t count) {
+    for (; count > 0; --count, lines_.pop_front()) {
+      const HeldLine& held = lines_.front();
+      bytes_ -= held.line.text.size();
+      const bool is_remark = is_blank_row(held.line.text) || held.line.text.starts_with('#');
+      if (!is_remark) collector_.reject(held.line.number, held.cause);
+    }
+  }
+
+  JobCollector& collector_;
+  std::deque<HeldLine> lines_;
+  std::size_t bytes_ = 0;
+};
+
+// Passes a table's rows on to the collector. One that reads in several ways waits, so that the
+// users, partitions and names in the file's other rows can tell which is meant.
+class AmbiguousRows {
+ public:
+  explicit AmbiguousRows(JobCollector& collector) : collector_(collector) {}
+
+  // Gives the cause if the row cannot be read. Throws MustBeReadWhole if it must wait in a range.
+  std::string add(const NumberedLine& line, const JobRow& row, RowFit fit,
+                  const RowSplitter& splitter) {
+    if (fit == RowFit::kOneWay || (is_step_id(row[kIdRole]) && !could_be_task_id(row[kIdRole]))) {
+      const std::uint64_t rows = collector_.summary().rows;
+      std::string cause = collector_.add(row, line.number);
+      if (collector_.summary().rows > rows && !collector_.range() && splitter.header().is_loose()) {
+        known_.learn(row);
+      }
+      return cause;
+    }
+    if (collector_.range()) throw MustBeReadWhole();
+    if (waiting_.empty()) splitter_ = splitter;
+    waiting_.push_back(line);
+    bytes_ += sizeof(line) + line.text.size();
+    if (bytes_ >= kMostWaitingBytes) settle();
+    return "";
+  }
+
+  // Adds or rejects those that wait. Call it before the columns change, and at the end.
+  void settle() {
+    for (const NumberedLine& line : std::exchange(waiting_, {})) {
+      const std::string& delimiter = splitter_->header().delimiter;
+      JobRow row;
+      if (splitter_->split(line.text, row, &known_) != RowFit::kOneWay) {
+        collector_.reject(
+            line.number,
+            fmt::format("a value holds '{}', and the row does not show which; leave "
+                        "out columns such as Comment, or pass sacct another --delimiter",
+                        delimiter));
+      } else if (const std::string cause = collector_.add(row, line.number); !cause.empty()) {
+        collector_.reject(line.number, cause);
+      } else {
+        collector_.notice(fmt::format(
+            "a '{}' within a value let some rows be read in several ways, and the likeliest was "
+            "taken; another --delimiter for sacct leaves no doubt",
+            delimiter));
+      }
+    }
+    bytes_ = 0;
+  }
+
+ private:
+  JobCollector& collector_;
+  KnownValues known_;
+  std::vector<NumberedLine> waiting_;
+  std::size_t bytes_ = 0;
+  std::optional<RowSplitter> splitter_;
+};
 
 bool has_cut_text(const JobRow& row) {
   return row[kNameRole].ends_with('+') || row[kWorkdirRole].ends_with('+') ||
@@ -18,7 +180,7 @@ bool has_cut_text(const JobRow& row) {
 class TableReader {
  public:
   TableReader(LineReader& lines, JobCollector& collector)
-      : lines_(lines), collector_(collector), held_(collector), doubtful_(collector) {}
+      : lines_(lines), collector_(collector), held_(collector), ambiguous_(collector) {}
 
   void read() {
     advance();
@@ -28,12 +190,11 @@ class TableReader {
   }
 
   // Reads as far as the first job, and gives the offset of the line after it.
-  std::uint64_t read_head(const RangeLines& range) {
-    collector_.read_as_range();
+  std::uint64_t read_head() {
     advance();
     if (next_) read_first_header();
     while (next_ && collector_.summary().rows == 0) {
-      range.limit_search();
+      limit_search(lines_);
       take(advance());
     }
     if (!next_) throw MustBeReadWhole();
@@ -41,9 +202,9 @@ class TableReader {
   }
 
   // The offset of the next line that take() accepts, and that no row before could take for a scrap.
-  std::optional<std::uint64_t> find_whole_row(const RangeLines& range) {
+  std::uint64_t find_whole_row() {
     for (advance(); next_;) {
-      range.limit_search();
+      limit_search(lines_);
       NumberedLine line = advance();
       const bool is_scrap = trim(line.text).find(splitter_->header().delimiter) == line.text.npos;
       const std::uint64_t steps = collector_.summary().steps;
@@ -51,12 +212,11 @@ class TableReader {
       // A step must reach the rank that has its job.
       if (collector_.summary().steps == steps) return line.offset;
     }
-    return std::nullopt;
+    return RecordSource::kEnd;
   }
 
-  void read_under_header_of(const TableReader& head, bool is_first_range) {
-    collector_.read_as_range();
-    if (is_first_range) return read();
+  void read_under_header_of(const TableReader& head) {
+    if (collector_.range()->begin == 0) return read();
     splitter_ = head.splitter_;
     header_text_ = head.header_text_;
     collector_.expect(splitter_->header().roles());
@@ -69,14 +229,14 @@ class TableReader {
   void read_rows() {
     while (next_) take(advance());
     held_.reject_all();
-    doubtful_.settle();
+    ambiguous_.settle();
   }
 
   // Gives the next line and reads the one after it.
   NumberedLine advance() {
     NumberedLine line = std::move(next_).value_or(NumberedLine{});
     next_.reset();
-    const std::uint64_t offset = lines_.offset();
+    const std::uint64_t offset = lines_.position();
     if (const std::optional<std::string_view> text = lines_.next()) {
       next_ = NumberedLine{std::string(*text), lines_.line_number(), offset};
       if (text->find('\0') != text->npos) std::erase(next_->text, '\0');
@@ -106,13 +266,13 @@ class TableReader {
   }
 
   void adopt(JobHeader header, const NumberedLine& line) {
-    if (!header_text_.starts_with(line.text)) doubtful_.settle();
+    if (!header_text_.starts_with(line.text)) ambiguous_.settle();
     splitter_.emplace(std::move(header));
     while (next_ && trim(next_->text).empty()) advance();
     std::string text = line.text;
     if (next_ && splitter_->read_ruler(line.text, next_->text)) text += '\n' + advance().text;
     // Other ranges are read under the first header, so it may be repeated but not changed.
-    if (collector_.is_range() && !header_text_.empty() && text != header_text_)
+    if (collector_.range() && !header_text_.empty() && text != header_text_)
       throw MustBeReadWhole();
     header_text_ = std::move(text);
     collector_.expect(splitter_->header().roles());
@@ -160,7 +320,7 @@ class TableReader {
           "sacct cut some names, directories or users short at '+', which blurs them; "
           "sacct -P writes them whole");
     }
-    std::string cause = doubtful_.add(line, row, fit, *splitter_);
+    std::string cause = ambiguous_.add(line, row, fit, *splitter_);
     if (cause.empty()) is_in_script_ = ends_in_script();
     return cause;
   }
@@ -197,29 +357,28 @@ class TableReader {
   // With its ruler.
   std::string header_text_;
   HeldLines held_;
-  DoubtfulRows doubtful_;
+  AmbiguousRows ambiguous_;
   // Lines that are no row belong to the last column of the row before.
   bool is_in_script_ = false;
 };
 
-}  // namespace
-
-void read_job_table(TextInput& input, JobCollector& collector) {
-  LineReader lines(input);
-  TableReader(lines, collector).read();
-}
-
-void read_table_range(RangeLines& lines, JobCollector& collector) {
+void read_job_table(LineReader& lines, JobCollector& collector) {
+  if (!collector.range()) return TableReader(lines, collector).read();
   const JobSink ignore = [](jobs::Job&&) {};
-  JobCollector trial(collector.summary().file, collector.options(), ignore);
+  JobCollector trial(collector.summary().file, collector.options(), ignore, collector.range());
   TableReader head(lines, trial);
-  const std::uint64_t after_head = head.read_head(lines);
+  const std::uint64_t after_head = head.read_head();
   const DateOrder order = trial.times().date_order();
-  lines.narrow_to_rows(after_head, [&] { return head.find_whole_row(lines); });
-  TableReader(lines, collector).read_under_header_of(head, lines.is_first());
+  select_rows(lines, *collector.range(), after_head, [&] { return head.find_whole_row(); });
+  TableReader(lines, collector).read_under_header_of(head);
   if (trial.times().date_order() != order || collector.times().date_order() != order) {
     throw MustBeReadWhole();
   }
 }
+
+}  // namespace
+
+const JobFormat kTableJobs{[](std::string_view line) { return find_header(line).has_value(); },
+                           read_job_table};
 
 }  // namespace rasmine::io

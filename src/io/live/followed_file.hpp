@@ -23,12 +23,13 @@ struct FollowedFiles {
   std::uint64_t gaps = 0;
 };
 
+enum class ReadEvent { kData, kIdle, kNextFile, kEnd };
+
 // Reads a growing log through rotation, compression and truncation, or a pipe to its end.
 class FollowedFile {
  public:
-  enum class Event { kData, kIdle, kNextFile, kEnd };
-  struct Reading {
-    Event event = Event::kIdle;
+  struct ReadResult {
+    ReadEvent event = ReadEvent::kIdle;
     std::size_t bytes = 0;
   };
 
@@ -47,7 +48,7 @@ class FollowedFile {
   void seek_start();
   std::string seek_end();
 
-  Reading read(std::span<char> buffer);
+  ReadResult read(std::span<char> buffer);
   // Whether a read may give more, after one that was idle. It costs one stat.
   bool has_news();
   // Neither the log nor a rotated file of it is there.
@@ -59,9 +60,9 @@ class FollowedFile {
   int descriptor_to_wait_on() const { return pipe_ ? pipe_->descriptor() : -1; }
 
  private:
-  Reading read_pipe(std::span<char> buffer);
-  Reading read_file(std::span<char> buffer);
-  Event move_on();
+  ReadResult read_pipe(std::span<char> buffer);
+  ReadResult read_file(std::span<char> buffer);
+  ReadEvent move_on();
   std::uint64_t signature(const std::optional<FileStatus>& status);
   void report_gap(const std::string& cause);
 

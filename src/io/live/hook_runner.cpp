@@ -2,7 +2,7 @@
 
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
-#include <sys/mman.h>
+#include <re2/re2.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,7 +13,6 @@
 
 #include "io/files/child_process.hpp"
 #include "kernels/base/error.hpp"
-#include "kernels/records/blanks.hpp"
 
 namespace rasmine::io {
 namespace {
@@ -25,26 +24,21 @@ bool is_program(const std::string& path) {
   return std::filesystem::is_regular_file(path, error) && access(path.c_str(), X_OK) == 0;
 }
 
+// wordexp would expand variables and patterns as well, as a shell does.
 std::vector<std::string> split_command(const std::string& command) {
   if (is_program(command) && command.find('/') != std::string::npos) return {command};
+  static const RE2 kWord(R"(\s*((?:[^\s"']|"[^"]*"|'[^']*')+)\s*)", RE2::Latin1);
+  static const RE2 kQuoted(R"re("([^"]*)"|'([^']*)')re", RE2::Latin1);
   std::vector<std::string> words;
-  bool in_word = false;
-  char quote = 0;
-  for (const char c : command) {
-    const bool parts = quote == 0 && is_blank(c);
-    if (!parts && !in_word) words.emplace_back();
-    in_word = !parts;
-    if (quote == 0 ? c == '"' || c == '\'' : c == quote) {
-      quote = quote == 0 ? c : '\0';
-    } else if (!parts) {
-      words.back() += c;
-    }
-  }
-  if (quote != 0 || words.empty())
+  re2::StringPiece rest(command);
+  for (std::string word; RE2::Consume(&rest, kWord, &word); words.push_back(word))
+    RE2::GlobalReplace(&word, kQuoted, R"(\1\2)");
+  if (!rest.empty() || words.empty())
     throw InputError("--on-warning needs a program, with every quote closed");
   return words;
 }
 
+// posix_spawnp searches the PATH too, but only once there is a warning to send.
 bool can_run(const std::string& name) {
   if (name.find('/') != std::string::npos) return is_program(name);
   const char* path = std::getenv("PATH");
@@ -99,22 +93,25 @@ void HookRunner::fail(const std::string& message) {
 
 // The input is a file in memory, since a write to a pipe could block or raise SIGPIPE.
 void HookRunner::start(const std::string& text) {
-  const int input = memfd_create("warning", MFD_CLOEXEC);
-  const bool written = input >= 0 && pwrite(input, text.data(), text.size(), 0) == std::ssize(text);
-  const ChildSetup setup{.input = input, .output = STDERR_FILENO, .leads_group = true};
-  if (const int error = written ? start_child(words_, setup, child_) : errno) {
+  try {
+    File input = File::in_memory();
+    input.write_at(0, text);
+    const ChildSetup setup{
+        .input = input.descriptor(), .output = STDERR_FILENO, .leads_group = true};
+    if (const int error = start_child(words_, setup, child_))
+      throw std::runtime_error(std::strerror(error));
+  } catch (const std::runtime_error& error) {
     child_ = 0;
-    fail(fmt::format("cannot run {}: {}", words_[0], std::strerror(error)));
+    fail(fmt::format("cannot run {}: {}", words_[0], error.what()));
   }
-  if (input >= 0) close(input);
-  deadline_ = Clock::now() + std::chrono::microseconds(timeout_);
+  deadline_ = steady_time() + timeout_;
   killed_ = false;
 }
 
 void HookRunner::collect() {
   int status = 0;
   if (waitpid(child_, &status, WNOHANG) == 0) {
-    if (killed_ || Clock::now() < deadline_) return;
+    if (killed_ || steady_time() < deadline_) return;
     kill(-child_, SIGKILL);
     killed_ = true;
     ++overdue_runs_;
@@ -127,10 +124,10 @@ void HookRunner::collect() {
 }
 
 void HookRunner::finish(Micros patience) {
-  const Clock::time_point end = Clock::now() + std::chrono::microseconds(patience);
+  const Micros end = steady_time() + patience;
   const std::uint64_t overdue_before = overdue_runs_;
   while ((child_ != 0 || !waiting_.empty()) && overdue_runs_ == overdue_before &&
-         Clock::now() < end) {
+         steady_time() < end) {
     tend();
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }

@@ -2,7 +2,6 @@
 
 #include <sys/types.h>
 
-#include <chrono>
 #include <cstdint>
 #include <deque>
 #include <string>
@@ -37,8 +36,6 @@ class HookRunner {
   std::uint64_t expired() const { return expired_; }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   void start(const std::string& text);
   void collect();
   void fail(const std::string& message);
@@ -48,7 +45,7 @@ class HookRunner {
   Notify notify_;
   std::deque<std::pair<std::string, Micros>> waiting_;
   pid_t child_ = 0;
-  Clock::time_point deadline_;
+  Micros deadline_ = 0;
   bool killed_ = false;
   std::uint64_t overdue_runs_ = 0;
   std::uint64_t failures_ = 0;

@@ -2,12 +2,9 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 
-#include "io/live/folder_cache.hpp"
 #include "io/text/unpacker.hpp"
 #include "kernels/base/error.hpp"
 
@@ -18,24 +15,12 @@ constexpr std::size_t kFirstBytes = 256;
 constexpr std::size_t kLastBytes = 1024;
 constexpr std::size_t kUnpackStepBytes = 16 << 10;
 
-std::shared_ptr<File> nameless_file() {
-  std::string path = std::filesystem::temp_directory_path() / "rasmine-XXXXXX";
-  const int descriptor = mkstemp(path.data());
-  if (descriptor < 0) throw InputError(describe_failure("write", path));
-  close(descriptor);
-  auto file = std::make_shared<File>(File::update(path));
-  unlink(path.c_str());
-  return file;
-}
-
-bool has_at(const File& file, std::uint64_t offset, const std::string& expected) {
-  std::string bytes(expected.size(), '\0');
-  return file.read_at(offset, bytes) == bytes.size() && bytes == expected;
-}
-
 bool holds(const File& file, const FilePosition& position) {
-  return has_at(file, position.offset - position.last_bytes.size(), position.last_bytes) &&
-         has_at(file, 0, position.first_bytes);
+  const auto has_at = [&](std::uint64_t offset, const std::string& expected) {
+    return file.bytes_at(offset, expected.size()) == expected;
+  };
+  return has_at(position.offset - position.last_bytes.size(), position.last_bytes) &&
+         has_at(0, position.first_bytes);
 }
 
 // Leaves the unpacker at the position, if the text holds it.
@@ -62,20 +47,21 @@ void FilePosition::advance(std::string_view bytes) {
   last_bytes.append(bytes);
 }
 
-Spool::Range::~Range() {
+Spool::Extent::~Extent() {
   if (size == 0) return;
   // Where this fails, the space is freed with the last range.
   fallocate(file->descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
             static_cast<off_t>(begin), static_cast<off_t>(size));
 }
 
-std::shared_ptr<const Spool::Range> Spool::take(Unpacker& unpacker, std::string& fault) {
-  const auto range = std::make_shared<Range>();
+std::shared_ptr<const Spool::Extent> Spool::take(Unpacker& unpacker, std::string& fault) {
+  const auto range = std::make_shared<Extent>();
   std::string bytes(kUnpackStepBytes, '\0');
   try {
     while (const std::size_t count = unpacker.read(bytes)) {
       if (!range->file) {
-        file_ = range->file = file_.expired() ? nameless_file() : file_.lock();
+        file_ = range->file =
+            file_.expired() ? std::make_shared<File>(File::nameless()) : file_.lock();
         range->begin = range->file->size();
       }
       range->file->write_at(range->begin + range->size, {bytes.data(), count});
@@ -113,9 +99,7 @@ std::optional<LogText> LogText::resume(const std::string& path, const FilePositi
 
 void LogText::open() {
   file_ = std::make_unique<File>(File::open(path_));
-  struct stat status {};
-  fstat(file_->descriptor(), &status);
-  inode_ = status.st_ino;
+  inode_ = file_->inode();
 }
 
 std::optional<std::size_t> LogText::read(const FilePosition& position, std::span<char> buffer) {

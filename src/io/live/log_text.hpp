@@ -39,15 +39,15 @@ struct FilePosition {
 class Spool {
  public:
   // Its space is freed with it.
-  struct Range {
+  struct Extent {
     std::shared_ptr<File> file;
     std::uint64_t begin = 0;
     std::uint64_t size = 0;
-    ~Range();
+    ~Extent();
   };
   // Takes all that is left. If the file is damaged or the disk is full, it sets `fault` and keeps
   // what came before.
-  std::shared_ptr<const Range> take(Unpacker& unpacker, std::string& fault);
+  std::shared_ptr<const Extent> take(Unpacker& unpacker, std::string& fault);
 
  private:
   std::weak_ptr<File> file_;
@@ -81,7 +81,7 @@ class LogText {
   std::uint64_t inode_ = 0;
   std::unique_ptr<File> file_;
   // Of a compressed file, the text from `unpacked_from_` on.
-  std::shared_ptr<const Spool::Range> unpacked_;
+  std::shared_ptr<const Spool::Extent> unpacked_;
   std::uint64_t unpacked_from_ = 0;
   std::string fault_;
 };

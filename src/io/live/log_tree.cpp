@@ -8,10 +8,34 @@
 #include <filesystem>
 #include <utility>
 
-#include "io/files/file.hpp"
+#include "kernels/base/hash.hpp"
 
 namespace rasmine::io {
 namespace {
+
+// Lustre keeps times in whole seconds, so a second change that soon may leave no trace.
+constexpr Micros kCoarsestTick = 1'100'000;
+
+FolderCache::Entries read_folder(const std::string& folder) {
+  FolderCache::Entries listing;
+  std::error_code error;
+  std::error_code vanished;
+  for (std::filesystem::directory_iterator entry(folder, error); !error && entry != end(entry);
+       entry.increment(error)) {
+    if (entry->is_regular_file(vanished)) {
+      listing.files.push_back(entry->path().filename());
+    } else if (entry->is_directory(vanished) && !entry->is_symlink(vanished)) {
+      listing.folders.push_back(entry->path().filename());
+    }
+  }
+  if (error) return {{}, {}, 0, error.value()};
+  listing.hash = 1;
+  for (std::vector<std::string>* names : {&listing.files, &listing.folders}) {
+    std::ranges::sort(*names);
+    for (const std::string& name : *names) listing.hash = stable_hash(name, listing.hash);
+  }
+  return listing;
+}
 
 std::string without_packing(const std::string& name) {
   for (const std::string_view ending : {".gz", ".xz", ".zst", ".bz2", ".zip"}) {
@@ -40,7 +64,7 @@ std::optional<std::pair<std::string, std::string>> split_at_extension(const std:
   return std::pair(front + extension, suffix);
 }
 
-// What rotation has added to the log's name, unless the file is no relative of it.
+// What rotation has added to the log's name, unless the file is not named after it.
 std::optional<std::string> rotation_suffix(const std::string& log, const std::string& stem) {
   // With `addextension .log`, messages becomes messages.1.log.
   const auto parts = split_at_extension(stem);
@@ -51,18 +75,30 @@ std::optional<std::string> rotation_suffix(const std::string& log, const std::st
 
 // Files of one way of naming. The names give their order if any is compressed, since that may have
 // set its time anew. Otherwise the times do, since some programs count upwards.
-void order_by_name(std::vector<Relative>& files) {
-  std::ranges::sort(files, [](const Relative& a, const Relative& b) {
+void order_by_name(std::vector<SiblingFile>& files) {
+  std::ranges::sort(files, [](const SiblingFile& a, const SiblingFile& b) {
     return a.number != b.number ? a.number > b.number
                                 : without_packing(a.path) < without_packing(b.path);
   });
-  if (std::ranges::none_of(files, &Relative::is_packed)) return;
+  if (std::ranges::none_of(files, &SiblingFile::is_packed)) return;
   for (std::size_t i = files.size(); i-- > 1;) {
     files[i - 1].status.modified = std::min(files[i - 1].status.modified, files[i].status.modified);
   }
 }
 
 }  // namespace
+
+const FolderCache::Entries& FolderCache::list(const std::string& path) {
+  Folder& folder = folders_[path];
+  const std::uint64_t signature = signature_of(path);
+  const bool has_changed = std::exchange(folder.signature, signature) != signature;
+  if (folder.is_settled && !has_changed) return folder.listing;
+  const Micros now = steady_time();
+  if (has_changed) folder.first_seen = now;
+  folder.listing = read_folder(path);
+  folder.is_settled = now > folder.first_seen + kCoarsestTick && folder.listing.error == 0;
+  return folder.listing;
+}
 
 std::string log_by_extension(const std::string& path) {
   const auto parts = split_at_extension(path);
@@ -100,7 +136,7 @@ std::string LogTree::log_of(const std::string& folder, const std::string& name,
   return is_there(log) || (!is_dated && !ends_in_digit(log)) ? log : stem;
 }
 
-void LogTree::look_through(const std::string& folder, const FolderCache::Listing& listing,
+void LogTree::look_through(const std::string& folder, const FolderCache::Entries& listing,
                            std::vector<std::string>& found) {
   if (listing.error != 0)
     notify_(fmt::format("cannot list {}: {}", folder, std::strerror(listing.error)));
@@ -119,7 +155,7 @@ std::vector<std::string> LogTree::find_new_logs() {
   // A folder sorts before those within it, so new ones are reached in the same pass.
   for (auto entry = folders_.begin(); entry != folders_.end();) {
     const std::string& folder = entry->first;
-    const FolderCache::Listing& listing = cache_.list(folder);
+    const FolderCache::Entries& listing = cache_.list(folder);
     if ((listing.error == ENOENT || listing.error == ENOTDIR) && !roots_.contains(folder)) {
       cache_.forget(folder);
       entry = folders_.erase(entry);
@@ -132,12 +168,12 @@ std::vector<std::string> LogTree::find_new_logs() {
   return found;
 }
 
-std::vector<Relative> LogTree::relatives_of(const std::string& log) {
+std::vector<SiblingFile> LogTree::siblings_of(const std::string& log) {
   static const RE2 number(R"([-._]0*(\d{1,4}))");
   const std::string folder = std::filesystem::path(log).parent_path();
   const std::string name = std::filesystem::path(log).filename();
   const std::vector<std::string>& names = cache_.list(folder).files;
-  std::vector<Relative> numbered, dated, others;
+  std::vector<SiblingFile> numbered, dated, others;
   const std::string front = std::filesystem::path(name).stem();
   for (auto other = std::ranges::upper_bound(names, front);
        other != names.end() && other->starts_with(front); ++other) {
@@ -146,7 +182,7 @@ std::vector<Relative> LogTree::relatives_of(const std::string& log) {
     const std::optional<std::string> suffix = rotation_suffix(name, stem);
     if (!suffix) continue;
     const bool is_counted = !suffix->empty() && ends_in_digit(*suffix);
-    Relative file{within(folder, *other), {}, stem == name || is_counted, stem != *other};
+    SiblingFile file{within(folder, *other), {}, stem == name || is_counted, stem != *other};
     // While both are there, the compressed file is still being written.
     const bool is_half_packed = file.is_packed && std::ranges::binary_search(names, stem);
     if (stem != name && (is_half_packed || logs_.contains(within(folder, stem)))) continue;
@@ -157,12 +193,12 @@ std::vector<Relative> LogTree::relatives_of(const std::string& log) {
     file.status = *status;
     (file.number ? numbered : is_counted ? dated : others).push_back(file);
   }
-  std::vector<Relative> files = std::move(others);
-  for (std::vector<Relative>* kind : {&numbered, &dated}) {
+  std::vector<SiblingFile> files = std::move(others);
+  for (std::vector<SiblingFile>* kind : {&numbered, &dated}) {
     order_by_name(*kind);
     files.insert(files.end(), kind->begin(), kind->end());
   }
-  std::ranges::stable_sort(files, {}, [](const Relative& file) { return file.status.modified; });
+  std::ranges::stable_sort(files, {}, [](const SiblingFile& file) { return file.status.modified; });
   return files;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/node_hash_map.h>
+
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -8,14 +10,41 @@
 #include <string>
 #include <vector>
 
-#include "io/live/folder_cache.hpp"
+#include "io/files/file.hpp"
+#include "io/text/time_zone.hpp"
 
 namespace rasmine::io {
+
+// Lists a folder again only when it has changed, since thousands of logs may share one.
+class FolderCache {
+ public:
+  struct Entries {
+    // Sorted names. Links to folders are left out.
+    std::vector<std::string> files;
+    std::vector<std::string> folders;
+    // Of the names. It is zero if the folder cannot be listed, and `error` is then the errno.
+    std::uint64_t hash = 0;
+    int error = 0;
+  };
+
+  // Valid until the next call for the same folder.
+  const Entries& list(const std::string& folder);
+  void forget(const std::string& folder) { folders_.erase(folder); }
+
+ private:
+  struct Folder {
+    Entries listing;
+    std::uint64_t signature = 0;
+    Micros first_seen = 0;
+    bool is_settled = false;
+  };
+  absl::node_hash_map<std::string, Folder> folders_;
+};
 
 using Notify = std::function<void(const std::string&)>;
 
 // A file that is named after a log, such as messages.1, messages-20250304.gz or ras.1.log.
-struct Relative {
+struct SiblingFile {
   std::string path;
   // `modified` is no later than that of the next file, even if a compressor has set it anew.
   FileStatus status;
@@ -45,10 +74,10 @@ class LogTree {
   std::vector<std::string> find_new_logs();
 
   // The oldest first.
-  std::vector<Relative> relatives_of(const std::string& log);
+  std::vector<SiblingFile> siblings_of(const std::string& log);
 
  private:
-  void look_through(const std::string& folder, const FolderCache::Listing& listing,
+  void look_through(const std::string& folder, const FolderCache::Entries& listing,
                     std::vector<std::string>& found);
   std::string log_of(const std::string& folder, const std::string& name,
                      const std::vector<std::string>& names) const;

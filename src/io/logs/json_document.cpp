@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "kernels/records/blanks.hpp"
-#include "kernels/records/json_elements.hpp"
+#include "kernels/records/json_members.hpp"
 #include "kernels/records/pattern.hpp"
 
 namespace rasmine::io {

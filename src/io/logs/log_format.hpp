@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "io/logs/read_options.hpp"
-#include "io/text/line_reader.hpp"
+#include "io/text/record_source.hpp"
 #include "kernels/base/fields.hpp"
 #include "kernels/records/location_hierarchy.hpp"
 #include "kernels/records/record.hpp"
@@ -33,20 +33,6 @@ struct FileFormat {
   bool simulated = false;
 
   RASMINE_FIELDS(profile, profile_fingerprint, sequential, details, simulated)
-};
-
-// Whole records from a file's decoded text. Only the end of the file may lack its newline.
-struct Chunk {
-  std::string_view text;
-  std::uint64_t offset = 0;
-  // From LogParser::frame; zero where the format is not sequential.
-  std::int64_t context = 0;
-};
-
-struct Frame {
-  // Zero if the text holds no whole record yet.
-  std::size_t length = 0;
-  std::int64_t context = 0;
 };
 
 struct RejectedLine {

@@ -6,7 +6,7 @@
 
 #include <optional>
 
-#include "io/text/line_reader.hpp"
+#include "io/text/record_source.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/records/time_stamp.hpp"
 #include "kernels/runs/periods.hpp"
@@ -58,13 +58,10 @@ PeriodList::PeriodList(const std::string& path) {
     re2::StringPiece rest(line->data(), line->size());
     const std::optional<Bound> start = take_bound(rest);
     const std::optional<Bound> end = take_bound(rest, kDay - 1);
-    const auto fail = [&](std::string_view cause) {
-      throw InputError(fmt::format("{}:{}: {}", input.name(), lines.line_number(), cause));
-    };
     if (!start || !end)
-      fail("expected a start and an end, as in 2025-03-01T08:00 2025-03-01T17:30");
+      lines.fail("expected a start and an end, as in 2025-03-01T08:00 2025-03-01T17:30");
     const Micros slack = start->is_local == end->is_local ? 0 : kDay;
-    if (end->time + slack < start->time) fail("the period ends before it starts");
+    if (end->time + slack < start->time) lines.fail("the period ends before it starts");
     periods_.emplace_back(*start, *end);
   }
   if (has_text && periods_.empty()) {

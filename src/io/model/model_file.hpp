@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "io/files/mapped_file.hpp"
+#include "io/files/file.hpp"
 
 namespace rasmine::io {
 

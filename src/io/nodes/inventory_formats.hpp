@@ -1,14 +1,74 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+#include <absl/functional/function_ref.h>
+
+#include <cstdint>
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "io/nodes/inventory_builder.hpp"
+#include "kernels/nodes/inventory.hpp"
 
 // The parts of read_inventory.
 namespace rasmine::io {
+
+inline constexpr std::size_t kMostInventoryNodes = 1'000'000;
+inline constexpr std::size_t kMostInventoryLevels = 64;
+inline constexpr std::size_t kLongestPlaceBytes = 1000;
+
+using NodeNumber = std::uint32_t;
+
+struct FileLine {
+  std::string file;
+  std::uint64_t line = 0;
+
+  // Throws InputError.
+  [[noreturn]] void fail(std::string_view cause) const;
+};
+
+// Gathers nodes and their places in any order, and keeps the limits.
+class InventoryBuilder {
+ public:
+  // Visits each name of a host list.
+  void expand(std::string_view list, const FileLine& where,
+              absl::FunctionRef<void(std::string_view)> visit);
+  // Counts steps of work, since a short file can name long lists again and again.
+  void spend(std::uint64_t steps, const FileLine& where);
+
+  NodeNumber add_node(std::string_view name, const FileLine& where);
+  std::optional<NodeNumber> find_node(std::string_view name) const;
+  void add_alias(NodeNumber node, std::string_view name);
+  std::size_t size() const { return names_.size(); }
+
+  // Finds the level if it is there already.
+  std::size_t add_level(std::string name, const FileLine& where);
+  // An empty place changes nothing, and a second one at a level is an error.
+  void put(NodeNumber node, std::size_t level, std::string_view place, const FileLine& where);
+  // From now on a second place is passed over.
+  void keep_first_places() { keeps_first_places_ = true; }
+
+  // Leaves out the levels that have no places.
+  nodes::Inventory finish() const;
+
+ private:
+  struct LevelPlaces {
+    std::string name;
+    std::vector<std::string> places{""};
+    absl::flat_hash_map<std::string, std::uint32_t> number_of_place;
+    std::vector<std::uint32_t> place_of_node;
+  };
+
+  std::vector<std::string> names_;
+  absl::flat_hash_map<std::string, NodeNumber> node_of_name_;
+  std::set<std::pair<std::string, std::string>> aliases_;
+  std::vector<LevelPlaces> levels_;
+  std::uint64_t steps_ = 0;
+  bool keeps_first_places_ = false;
+};
 
 struct InventoryText {
   std::string name;
@@ -40,10 +100,7 @@ struct ConfLine {
 };
 
 bool is_slurm_conf(std::string_view text);
-// With the lines of included files in their place, and the values of DEFAULT lines filled in.
-std::vector<ConfLine> read_slurm_conf(const InventoryText& file);
-
-void add_slurm_nodes(const std::vector<ConfLine>& lines, InventoryBuilder& builder);
+void add_slurm_conf(const InventoryText& file, InventoryBuilder& builder);
 // Blocks and switches.
 void add_slurm_topology(const std::vector<ConfLine>& lines, InventoryBuilder& builder);
 

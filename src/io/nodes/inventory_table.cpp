@@ -1,6 +1,5 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
-#include <absl/strings/str_split.h>
 #include <fmt/core.h>
 #include <re2/re2.h>
 
@@ -85,8 +84,8 @@ void add_plain_list(const InventoryText& file, InventoryBuilder& builder) {
   static const RE2 kTitle(R"((?i)(?:name|server|machine|computer)s?)");
   std::vector<std::pair<std::uint64_t, std::string>> lines;
   std::uint64_t number = 0;
-  for (const absl::string_view piece : absl::StrSplit(file.text, '\n')) {
-    const std::string_view line(piece.data(), piece.size());
+  for (std::string_view rest = file.text; !rest.empty();) {
+    const std::string_view line = take_until(rest, "\n");
     const std::string_view text = trim(line.substr(0, line.find('#')));
     ++number;
     if (!text.empty() && !is_remark(text)) lines.emplace_back(number, text);
@@ -177,7 +176,7 @@ void add_table_of_nodes(const InventoryText& file, InventoryBuilder& builder) {
     if (list.empty()) where.fail("the row names no node");
     if (list.find_first_of("[,") != list.npos) std::erase(list, ' ');
     builder.expand(list, where, [&](std::string_view name) {
-      const InventoryBuilder::Node node = builder.add_node(name, where);
+      const NodeNumber node = builder.add_node(name, where);
       for (std::size_t column = 0; column < row.size(); ++column) {
         if (levels[column]) builder.put(node, *levels[column], row[column], where);
       }

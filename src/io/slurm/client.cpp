@@ -1,10 +1,11 @@
 #include "io/slurm/client.hpp"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
 #include <fmt/core.h>
+#include <pwd.h>
 #include <re2/re2.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,8 +14,8 @@
 #include <ctime>
 
 #include "io/files/child_process.hpp"
-#include "io/live/folder_cache.hpp"
 #include "io/logs/period_list.hpp"
+#include "io/text/time_zone.hpp"
 #include "kernels/base/text.hpp"
 
 namespace rasmine::io {
@@ -37,26 +38,10 @@ std::vector<std::string> plain_environment() {
           "SCONTROL_FEDERATION",  "SCONTROL_SIBLING",   "SCONTROL_FUTURE"};
 }
 
-// Takes what a command prints. Unlike a pipe, it never fills.
-class Capture {
- public:
-  Capture() : descriptor_(memfd_create("slurm", MFD_CLOEXEC)) {
-    if (descriptor_ < 0) throw std::runtime_error(describe_failure("create", "a file in memory"));
-  }
-  Capture(const Capture&) = delete;
-  ~Capture() { close(descriptor_); }
-
-  int descriptor() const { return descriptor_; }
-  std::string text() const {
-    std::string bytes(std::max<off_t>(lseek(descriptor_, 0, SEEK_END), 0), '\0');
-    if (pread(descriptor_, bytes.data(), bytes.size(), 0) != std::ssize(bytes))
-      throw std::runtime_error(describe_failure("read", "Slurm's answer"));
-    return to_utf8(bytes);
-  }
-
- private:
-  int descriptor_;
-};
+// A command prints into a file in memory, which unlike a pipe never fills.
+std::string printed_text(const File& output) {
+  return to_utf8(output.bytes_at(0, output.size()));
+}
 
 // By the C library, so that it is the very zone in which the command will read it.
 std::string as_argument(Micros time) {
@@ -80,12 +65,14 @@ CommandWords sacct_words(const std::string& start, const std::string& end) {
           "--format=" + columns};
 }
 
-void run_command(const CommandWords& words, int output, const Capture* answer = nullptr) {
+void run_command(const CommandWords& words, const File& output, bool is_in_memory = false) {
   const File nothing = File::open("/dev/null");
-  const Capture errors;
+  const File errors = File::in_memory();
   pid_t child = 0;
   if (const int error = start_child(
-          words, {nothing.descriptor(), output, errors.descriptor(), plain_environment()}, child)) {
+          words,
+          {nothing.descriptor(), output.descriptor(), errors.descriptor(), plain_environment()},
+          child)) {
     throw SlurmFailure(
         fmt::format("cannot run {}: {}. Slurm's commands must be on the PATH, as on a login node",
                     words[0], std::strerror(error)));
@@ -98,12 +85,12 @@ void run_command(const CommandWords& words, int output, const Capture* answer = 
   static const RE2 kNoAnswer(
       "(?i)error: (?:slurmdbd|DBD_|Problem talking|Sending PersistInit)|Access/permission denied|"
       "Unable to contact slurm controller|Socket timed out");
-  const std::string said = errors.text();
+  const std::string said = printed_text(errors);
   const bool is_too_much = RE2::PartialMatch(said, kTooMuch);
   if (status == 0 && !is_too_much && !RE2::PartialMatch(said, kNoAnswer)) return;
   // scontrol explains some failures on its standard output.
   const std::string cause =
-      abbreviated(said.empty() && answer != nullptr ? answer->text() : said, 500);
+      abbreviated(said.empty() && is_in_memory ? printed_text(output) : said, 500);
   const std::string message = fmt::format(
       "'{}' {}{}{}", absl::StrJoin(words, " "), status == 0 ? "failed" : describe_ending(status),
       cause.empty() ? "" : ":\n", std::string(absl::StripAsciiWhitespace(cause)));
@@ -111,12 +98,36 @@ void run_command(const CommandWords& words, int output, const Capture* answer = 
   throw SlurmFailure(message);
 }
 
+// In lower case. sacctmgr lists slurm.conf's settings and then slurmdbd.conf's, so the last counts.
+std::string setting(const std::string& listing, std::string_view name) {
+  const RE2 line(fmt::format(R"((?m)^{} *= *(.*\S))", name), RE2::Latin1);
+  re2::StringPiece rest(listing);
+  std::string value;
+  while (RE2::FindAndConsume(&rest, line, &value)) continue;
+  return absl::AsciiStrToLower(value);
+}
+
+// "12 months", "30 days*" or "NONE".
+std::optional<Micros> parse_purge_time(const std::string& text) {
+  static const RE2 kAmount(R"(^(\d{1,5}) *([hdm]?))");
+  std::int64_t count = 0;
+  std::string unit;
+  if (!RE2::PartialMatch(text, kAmount, &count, &unit) || count == 0) return std::nullopt;
+  return count * (unit == "h" ? kHour : unit == "d" ? kDay : 30 * kDay);
+}
+
+bool is_operator(const std::string& user) {
+  const std::string level = ask_slurm(
+      {"sacctmgr", "--noheader", "--parsable2", "show", "user", user, "format=AdminLevel"});
+  return absl::StrContains(level, "Operator") || absl::StrContains(level, "Admin");
+}
+
 }  // namespace
 
 std::string ask_slurm(const CommandWords& words) {
-  const Capture answer;
-  run_command(words, answer.descriptor(), &answer);
-  return answer.text();
+  const File answer = File::in_memory();
+  run_command(words, answer, true);
+  return printed_text(answer);
 }
 
 void ask_in_parts(Micros from, Micros longest, Micros earliest,
@@ -140,7 +151,7 @@ void ask_for_jobs(Micros from, Micros earliest, JobSteps steps, File& output) {
   ask_in_parts(from, kLongestJobQuery, earliest, [&](const auto& start, const auto& end) {
     CommandWords words = sacct_words(start, end);
     if (steps == JobSteps::kWithout) words.emplace_back("--allocations");
-    run_command(words, output.descriptor());
+    run_command(words, output);
   });
 }
 
@@ -152,7 +163,7 @@ void ask_for_numbered_jobs(const std::set<std::int64_t>& numbers, Micros from, F
     // MaxQueryTimeRange does not apply to a list of jobs.
     CommandWords words = sacct_words(as_argument(from), "now");
     words.push_back("--jobs=" + absl::StrJoin(first, next, ","));
-    run_command(words, output.descriptor());
+    run_command(words, output);
   }
 }
 
@@ -173,6 +184,49 @@ Micros parse_since(const std::string& text, const std::string& zone) {
   if (since >= now) throw InputError(fmt::format("--since: {} is not in the past", text));
   // Slurm takes time 0 for none given.
   return std::max(since, 2 * kDay) / kSecond * kSecond;
+}
+
+std::string SlurmSettings::describe_refusal() const {
+  return fmt::format(
+      "Slurm's PrivateData hides {0} from {1}. An administrator can lift that with 'sacctmgr "
+      "modify user {1} set AdminLevel=Operator'",
+      private_data.empty() ? "this" : absl::StrJoin(private_data, ", "), user);
+}
+
+std::string SlurmSettings::describe_exemption() const {
+  return fmt::format(
+      "Slurm's PrivateData hides {} from ordinary users, but {} sees all that was asked",
+      absl::StrJoin(private_data, ", "), user);
+}
+
+SlurmSettings ask_for_settings() {
+  SlurmSettings settings;
+  const std::string controller = ask_slurm({"scontrol", "show", "config"});
+  std::string database;
+  try {
+    database = ask_slurm({"sacctmgr", "show", "config"});
+  } catch (const SlurmFailure&) {
+    // If slurmdbd is out of reach, the next question fails too.
+    settings.is_complete = false;
+  }
+  settings.cluster = setting(controller, "ClusterName");
+  settings.events_kept_for = parse_purge_time(setting(database, "PurgeEventAfter"));
+  const std::string of_controller = setting(controller, "PrivateData");
+  const std::string of_database = setting(database, "PrivateData");
+  for (const char* kind : {"jobs", "events", "reservations", "nodes", "partitions"}) {
+    if (absl::StrContains(of_controller + of_database, kind)) settings.private_data.insert(kind);
+  }
+
+  const uid_t id = getuid();
+  const passwd* account = getpwuid(id);
+  settings.user = account != nullptr ? account->pw_name : std::to_string(id);
+  settings.sees_all = settings.private_data.empty() || id == 0 ||
+                      setting(controller, "SlurmUser").ends_with(fmt::format("({})", id)) ||
+                      is_operator(settings.user);
+  settings.hides_jobs =
+      !settings.sees_all &&
+      absl::StrContains(of_database.empty() ? of_controller : of_database, "jobs");
+  return settings;
 }
 
 }  // namespace rasmine::io

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -39,5 +40,28 @@ void ask_for_numbered_jobs(const std::set<std::int64_t>& numbers, Micros from, F
 
 // Reads a time in `zone`, a duration such as 30d, or Slurm's now-30days. Throws InputError.
 Micros parse_since(const std::string& text, const std::string& zone);
+
+// What slurm.conf and slurmdbd.conf say of the data that can be had.
+struct SlurmSettings {
+  std::string cluster;
+  // Of jobs, events, reservations, nodes and partitions, those that PrivateData names.
+  std::set<std::string> private_data;
+  // The user who asks, and whether PrivateData spares them.
+  std::string user;
+  bool sees_all = true;
+  // sacct would then give the user's own jobs as if they were all.
+  bool hides_jobs = false;
+  // PurgeEventAfter.
+  std::optional<Micros> events_kept_for;
+  // False if slurmdbd would not tell its own settings.
+  bool is_complete = true;
+
+  // These say what PrivateData hides: the first from this user, with the remedy.
+  std::string describe_refusal() const;
+  std::string describe_exemption() const;
+};
+
+// Throws SlurmFailure.
+SlurmSettings ask_for_settings();
 
 }  // namespace rasmine::io

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "io/files/mapped_file.hpp"
+#include "io/files/file.hpp"
 #include "io/store/segment_file.hpp"
 #include "io/store/segment_folder.hpp"
 #include "kernels/base/error.hpp"

@@ -6,7 +6,7 @@
 
 #include <map>
 
-#include "io/files/file_locks.hpp"
+#include "io/files/file.hpp"
 #include "kernels/base/error.hpp"
 
 namespace rasmine::io {

@@ -7,7 +7,7 @@
 
 #include <map>
 
-#include "io/files/file_locks.hpp"
+#include "io/files/file.hpp"
 #include "io/files/temporary_folder.hpp"
 #include "io/hdf5/column_reader.hpp"
 #include "io/store/replacement.hpp"

@@ -8,7 +8,6 @@
 #include <map>
 
 #include "io/files/file.hpp"
-#include "io/files/file_locks.hpp"
 #include "io/jobs/job_segments.hpp"
 #include "io/report/html_page.hpp"
 #include "io/slurm/node_tables.hpp"

@@ -62,8 +62,8 @@ std::vector<std::uint64_t> PrintIndex::find(std::string_view head) const {
 ContentPrint print_of(const File& file, std::uint64_t offset, std::uint64_t length) {
   std::string bytes;
   const auto hash_up_to = [&](std::uint64_t end) {
-    bytes.resize(std::min(end, kPageBytes));
-    bytes.resize(file.read_at(offset + end - bytes.size(), bytes));
+    const std::uint64_t count = std::min(end, kPageBytes);
+    bytes = file.bytes_at(offset + end - count, count);
     return stable_hash(bytes);
   };
   ContentPrint print{length, {}, hash_up_to(length)};

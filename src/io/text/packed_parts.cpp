@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/endian/conversion.hpp>
 #include <memory>
 #include <span>
 
@@ -19,20 +20,8 @@ using namespace std::string_view_literals;
 constexpr std::uint64_t kLeastPartBytes = 8 << 10;
 constexpr std::uint64_t kLargestXzIndexBytes = 16 << 20;
 
-std::string bytes_at(const File& file, std::uint64_t offset, std::size_t count) {
-  std::string bytes(count, '\0');
-  bytes.resize(file.read_at(offset, bytes));
-  return bytes;
-}
-
 const std::uint8_t* as_unsigned(const char* bytes) {
   return reinterpret_cast<const std::uint8_t*>(bytes);
-}
-
-std::uint64_t little_endian(std::string_view bytes) {
-  std::uint64_t value = 0;
-  for (std::size_t i = bytes.size(); i-- > 0;) value = value << 8 | as_unsigned(bytes.data())[i];
-  return value;
 }
 
 // Takes a file's blocks in order. Each goes to the equal share of the file that holds its middle.
@@ -64,53 +53,28 @@ class PartCutter {
 bool list_bgzf_blocks(const File& file, PartCutter& cutter) {
   const std::uint64_t size = file.size();
   for (std::uint64_t at = 0; at < size;) {
-    const std::string header = bytes_at(file, at, 18);
+    const std::string header = file.bytes_at(at, 18);
     if (header.size() < 18 || !header.starts_with("\x1f\x8b\x08\x04") ||
         header.substr(12, 4) != "BC\x02\0"sv) {
       return false;
     }
-    const std::uint64_t end = at + little_endian(header.substr(16)) + 1;
+    const std::uint64_t end = at + boost::endian::load_little_u16(as_unsigned(&header[16])) + 1;
     cutter.add({std::exchange(at, end), end, Codec::kBgzf});
   }
   return true;
 }
 
-// A frame does not say how long it is, but each of its blocks does (RFC 8878). Zero for no frame.
-std::uint64_t end_of_zstd_frame(const File& file, std::uint64_t at, std::uint64_t most_text_bytes) {
-  const std::string header = bytes_at(file, at, 18);
-  if (header.size() < 8) return 0;
-  const std::uint64_t magic = little_endian(header.substr(0, 4));
-  if ((magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START) {
-    return at + 8 + little_endian(header.substr(4, 4));
-  }
-  const auto text_bytes = ZSTD_getFrameContentSize(header.data(), header.size());
-  if (magic != ZSTD_MAGICNUMBER ||
-      (text_bytes != ZSTD_CONTENTSIZE_UNKNOWN && text_bytes > most_text_bytes)) {
-    return 0;
-  }
-  const std::uint8_t descriptor = header[4];
-  const int single_segment = descriptor >> 5 & 1;
-  const int dictionary_bytes = std::array{0, 1, 2, 4}[descriptor & 3];
-  const int size_bytes = std::array{single_segment, 2, 4, 8}[descriptor >> 6];
-  const int checksum_bytes = descriptor & 4;
-  std::uint64_t end = at + 6 - single_segment + dictionary_bytes + size_bytes;
-  while (end - at <= most_text_bytes) {
-    const std::string bytes = bytes_at(file, end, 3);
-    if (bytes.size() < 3) return 0;
-    const std::uint64_t block = little_endian(bytes);
-    const bool repeats_one_byte = (block >> 1 & 3) == 1;
-    end += 3 + (repeats_one_byte ? 1 : block >> 3);
-    if ((block & 1) != 0) return end + checksum_bytes;
-  }
-  return 0;
-}
-
-bool list_zstd_frames(const File& file, std::uint64_t most_text_bytes, PartCutter& cutter) {
-  const std::uint64_t size = file.size();
-  for (std::uint64_t at = 0; at < size;) {
-    const std::uint64_t end = end_of_zstd_frame(file, at, most_text_bytes);
-    if (end == 0) return false;
-    cutter.add({std::exchange(at, end), end, Codec::kZstd});
+// The library hops from block to block of a frame, so it needs the file mapped and not read.
+bool list_zstd_frames(const std::string& path, std::uint64_t most_text_bytes, PartCutter& cutter) {
+  MappedFile file(path);
+  for (std::uint64_t at = 0; at < file.bytes().size(); file.release_before(at)) {
+    const std::string_view rest = file.bytes().substr(at, most_text_bytes);
+    const auto text_bytes = ZSTD_getFrameContentSize(rest.data(), rest.size());
+    if (text_bytes != ZSTD_CONTENTSIZE_UNKNOWN && text_bytes > most_text_bytes) return false;
+    const std::size_t bytes = ZSTD_findFrameCompressedSize(rest.data(), rest.size());
+    if (ZSTD_isError(bytes) != 0) return false;
+    cutter.add({at, at + bytes, Codec::kZstd});
+    at += bytes;
   }
   return true;
 }
@@ -119,7 +83,7 @@ bool list_zstd_frames(const File& file, std::uint64_t most_text_bytes, PartCutte
 bool list_xz_blocks(const File& file, std::uint64_t most_text_bytes, PartCutter& cutter) {
   constexpr std::uint64_t kEdgeBytes = LZMA_STREAM_HEADER_SIZE;
   const auto read_edge = [&](std::uint64_t at, const auto& decode, lzma_stream_flags& flags) {
-    const std::string bytes = bytes_at(file, at, kEdgeBytes);
+    const std::string bytes = file.bytes_at(at, kEdgeBytes);
     return bytes.size() == kEdgeBytes && decode(&flags, as_unsigned(bytes.data())) == LZMA_OK;
   };
   std::vector<PackedPart> blocks;
@@ -130,7 +94,7 @@ bool list_xz_blocks(const File& file, std::uint64_t most_text_bytes, PartCutter&
       return false;
     }
     const std::string bytes =
-        bytes_at(file, end - kEdgeBytes - footer.backward_size, footer.backward_size);
+        file.bytes_at(end - kEdgeBytes - footer.backward_size, footer.backward_size);
     lzma_index* decoded = nullptr;
     std::size_t used = 0;
     if (std::uint64_t memory = most_text_bytes;
@@ -215,10 +179,10 @@ std::vector<PackedPart> find_packed_parts(const std::string& path, std::uint64_t
                                           std::uint64_t most_text_bytes) {
   const File file = File::open(path);
   PartCutter cutter(file.size(), parts);
-  const std::string head = bytes_at(file, 0, 2);
+  const std::string head = file.bytes_at(0, 2);
   const bool is_listed = head == "\x1f\x8b"   ? list_bgzf_blocks(file, cutter)
                          : head == "\xfd\x37" ? list_xz_blocks(file, most_text_bytes, cutter)
-                                              : list_zstd_frames(file, most_text_bytes, cutter);
+                                              : list_zstd_frames(path, most_text_bytes, cutter);
   if (!is_listed || !TextInput(path).is_only_compressed()) return {};
   return cutter.take();
 }

@@ -1,7 +1,9 @@
 #include "io/text/time_zone.hpp"
 
+#include <absl/time/clock.h>
 #include <fmt/core.h>
 
+#include <chrono>
 #include <filesystem>
 
 #include "kernels/base/error.hpp"
@@ -23,6 +25,14 @@ std::string name_of_local_zone() {
 }
 
 }  // namespace
+
+Micros present_time() {
+  return absl::ToUnixMicros(absl::Now());
+}
+
+Micros steady_time() {
+  return std::chrono::steady_clock::now().time_since_epoch() / std::chrono::microseconds(1);
+}
 
 TimeZone::TimeZone(const std::string& name) : name_(name.empty() ? "UTC" : name) {
   const bool has_sign = name.starts_with('+') || name.starts_with('-');

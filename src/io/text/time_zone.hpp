@@ -9,6 +9,10 @@
 
 namespace rasmine::io {
 
+// By this machine's clock, and by one that is never set.
+Micros present_time();
+Micros steady_time();
+
 // The clocks of a site: for times that state no zone, and for showing times to people.
 class TimeZone {
  public:

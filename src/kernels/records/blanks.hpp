@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string_view>
 
 namespace rasmine {
@@ -33,6 +34,15 @@ constexpr std::string_view take_word(std::string_view& text) {
   const std::string_view word = text.substr(0, length);
   text.remove_prefix(length);
   return word;
+}
+
+// Takes the text before the first of `separators`, and that separator.
+constexpr std::string_view take_until(std::string_view& text, std::string_view separators) {
+  const std::size_t end =
+      separators.size() == 1 ? text.find(separators[0]) : text.find_first_of(separators);
+  const std::string_view part = text.substr(0, end);
+  text.remove_prefix(std::min(part.size() + 1, text.size()));
+  return part;
 }
 
 }  // namespace rasmine

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
@@ -52,5 +54,28 @@ class JsonMembers {
   std::unique_ptr<Parser> parser_;
   std::vector<JsonMember> members_;
 };
+
+// The records of a JSON document are the objects of a list at the top or under a certain key, or
+// else the objects at the top. A document of any size is read piece by piece.
+enum class JsonPlace : std::uint8_t { kOutside, kInList, kUnderKey };
+
+struct JsonLayout {
+  // Redfish's, unless another is given.
+  std::string_view list_key = "Members";
+  // A line outside any document is a record too, and not a program's remark to pass over.
+  bool has_text_records = true;
+};
+
+struct JsonCut {
+  std::size_t length = 0;
+  JsonPlace place = JsonPlace::kOutside;
+  // Where the text is first nested deeper than kDeepestJson, if it is.
+  std::size_t too_deep_at = std::string_view::npos;
+};
+
+// Visits each whole record. Returns the last point from which reading can go on.
+JsonCut cut_json_elements(std::string_view text, JsonPlace from,
+                          absl::FunctionRef<void(std::string_view)> visit,
+                          const JsonLayout& layout = {});
 
 }  // namespace rasmine

@@ -117,7 +117,7 @@ std::uint32_t Forecaster::id_of(std::string_view type) {
   return id_of_type_[std::string(type)] = predictor_->type_id(type_from_key(type));
 }
 
-ForecastState Forecaster::state() const {
+io::ForecastState Forecaster::state() const {
   return {io::encode_ras_model(model()) + mpi::to_archive(*predictor_, boost::archive::no_header),
           io::kRasModelVersion,
           compressor_.state(),
@@ -127,7 +127,7 @@ ForecastState Forecaster::state() const {
           maintenance_};
 }
 
-void Forecaster::restore(ForecastState state) {
+void Forecaster::restore(io::ForecastState state) {
   std::string_view bytes = state.predictor;
   predictor_ = std::make_unique<predict::Predictor>(
       io::decode_ras_model(bytes, state.model_version, "the state's model"), excluded_, sink_);

@@ -5,8 +5,8 @@
 #include <memory>
 #include <string>
 
+#include "io/live/live_state.hpp"
 #include "kernels/predict/warning/predictor.hpp"
-#include "stages/follow/live_state.hpp"
 #include "stages/nodes/reason_rules.hpp"
 
 namespace rasmine::stages {
@@ -41,9 +41,9 @@ class Forecaster {
   // Whether the warning that was raised at `time` is still open, by the records fed so far.
   bool is_open(predict::PlaceId place, Micros time) const;
 
-  ForecastState state() const;
+  io::ForecastState state() const;
   // The model is then the saved one.
-  void restore(ForecastState state);
+  void restore(io::ForecastState state);
 
  private:
   void feed(const Record& record, std::string_view type, Signal signal);

@@ -27,10 +27,11 @@ bool reads_alike(const io::FileFormat& one, const io::FileFormat& other) {
 
 }  // namespace
 
-LiveSource::LiveSource(const std::string& path, SourceState state, bool is_found, Intake& intake)
+LiveSource::LiveSource(const std::string& path, io::SourceState state, bool is_found,
+                       SourceContext& shared)
     : name_(path == "-" ? "standard input" : path),
-      intake_(intake),
-      file_(path, std::move(state.position), intake.files),
+      shared_(shared),
+      file_(path, std::move(state.position), shared.files),
       state_(std::move(state)),
       is_found_(is_found) {
   if (file_.is_pipe()) {
@@ -40,28 +41,28 @@ LiveSource::LiveSource(const std::string& path, SourceState state, bool is_found
   outlet_.pass = std::bind_front(&LiveSource::pass, this);
   outlet_.doubt = [this](const Record& record) {
     if (record.time < clock().time() || clock().time() == kLongAgo) {
-      return tell(intake_.counts.too_late, "left out a line from the far past", record.message);
+      return tell(shared_.counts.too_late, "left out a line from the far past", record.message);
     }
-    tell(intake_.counts.too_early, "set aside a line from the future; is that node's clock right?",
+    tell(shared_.counts.too_early, "set aside a line from the future; is that node's clock right?",
          record.message);
   };
   outlet_.turn_back = [this](Micros time) {
-    intake_.files.notify(fmt::format("{}: a wrong clock had been believed; going back to {}", name_,
+    shared_.files.notify(fmt::format("{}: a wrong clock had been believed; going back to {}", name_,
                                      format_time(time)));
     seen_until_ = kLongAgo;
-    intake_.turn_back(time);
+    shared_.turn_back(time);
   };
   outlet_.present = io::present_time;
 }
 
 void LiveSource::seek_start() {
   file_.seek_start();
-  intake_.beginnings.add(file_.position().first_bytes);
+  shared_.known_files.add(file_.position().first_bytes);
 }
 
 void LiveSource::seek_end() {
   state_.head = file_.seek_end();
-  intake_.beginnings.add(file_.position().first_bytes);
+  shared_.known_files.add(file_.position().first_bytes);
 }
 
 void LiveSource::forget_format() {
@@ -70,31 +71,29 @@ void LiveSource::forget_format() {
   class_of_location_.clear();
 }
 
-SourceState LiveSource::state() const {
-  SourceState state = state_;
+io::SourceState LiveSource::state() const {
+  io::SourceState state = state_;
   state.position = file_.position();
   if (stream_) state.pending = stream_->pending();
   return state;
 }
 
-io::FollowedFile::Event LiveSource::read() {
-  using enum io::FollowedFile::Event;
-  const io::FollowedFile::Reading reading = file_.read(intake_.buffer);
-  has_ended_ = reading.event == kEnd;
+io::ReadEvent LiveSource::read() {
+  using enum io::ReadEvent;
+  const auto [event, bytes] = file_.read(shared_.buffer);
+  has_ended_ = event == kEnd;
   try {
-    if (reading.event != kIdle)
-      parse({intake_.buffer.data(), reading.bytes}, reading.event != kData);
+    if (event != kIdle) parse({shared_.buffer.data(), bytes}, event != kData);
   } catch (const InputError& error) {
     if (!is_found_) throw;
-    tell(intake_.counts.no_logs, "passing over what it holds", error.what());
+    tell(shared_.counts.no_logs, "passing over what it holds", error.what());
     stream_.reset();
     state_.head = state_.pending = {};
-    if (reading.event == kData) file_.seek_end();
+    if (event == kData) file_.seek_end();
   }
-  if (reading.event == kNextFile)
-    is_repeating_ = !intake_.beginnings.add(file_.position().first_bytes);
+  if (event == kNextFile) is_repeating_ = !shared_.known_files.add(file_.position().first_bytes);
   if (has_ended_) state_.clock.finish(outlet_);
-  return reading.event;
+  return event;
 }
 
 void LiveSource::pause(Micros now, Micros patience) {
@@ -107,7 +106,7 @@ void LiveSource::pause(Micros now, Micros patience) {
 
 io::FileFormat LiveSource::detect(std::string_view head) {
   const Micros reached = state_.clock.sure_time(io::present_time());
-  return intake_.formats->detect_stream(
+  return shared_.formats->detect_stream(
       name_, head, reached == kLongAgo ? std::nullopt : std::optional(reached));
 }
 
@@ -139,8 +138,8 @@ bool LiveSource::open_stream(bool at_end) {
   } catch (const InputError& error) {
     if (!may_wait || std::ranges::count(head, '\n') >= kLinesToDetect) throw;
     if (!std::exchange(has_failed_detection_, true) &&
-        std::has_single_bit(++intake_.counts.undetected)) {
-      intake_.files.notify(fmt::format("{}. Waiting for more lines", error.what()));
+        std::has_single_bit(++shared_.counts.undetected)) {
+      shared_.files.notify(fmt::format("{}. Waiting for more lines", error.what()));
     }
     return false;
   }
@@ -157,10 +156,10 @@ bool LiveSource::open_stream(bool at_end) {
   // What is read next comes after a known head, so its last lines tell the year best.
   if (shorten_head(format) && is_known) format = detect(state_.head);
   for (const std::string& notice : io::reading_notices(format)) {
-    if (intake_.assumptions_told.insert(notice).second)
-      intake_.files.notify(fmt::format("{}: {}", name_, notice));
+    if (shared_.assumptions_told.insert(notice).second)
+      shared_.files.notify(fmt::format("{}: {}", name_, notice));
   }
-  stream_.emplace(name_, intake_.formats->open(format), io::LongLines::kReject);
+  stream_.emplace(name_, shared_.formats->open(format), io::LongLines::kReject);
   return true;
 }
 
@@ -173,21 +172,21 @@ void LiveSource::parse(std::string_view bytes, bool at_end) {
   }
   const auto on_records = [this](std::span<const Record> records) {
     records_ += records.size();
-    intake_.counts.records += records.size();
+    shared_.counts.records += records.size();
     for (const Record& record : records) take(record);
   };
   const auto on_rejected = [this](const io::RejectedLine& line) {
     ++rejected_;
-    tell(intake_.counts.rejected, line.reason, line.text);
+    tell(shared_.counts.rejected, line.reason, line.text);
   };
   stream_->feed(bytes, at_end, {on_records, on_rejected});
 }
 
 void LiveSource::take(const Record& record) {
   if (record.time < seen_until_ && !clock().has_skipped(record.time, io::present_time())) return;
-  is_repeating_ = is_repeating_ && record.time < intake_.forecaster.released();
+  is_repeating_ = is_repeating_ && record.time < shared_.forecaster.released();
   if (is_repeating_) {
-    return tell(intake_.counts.repeated, "passed over an old line of a file that was read before",
+    return tell(shared_.counts.repeated, "passed over an old line of a file that was read before",
                 record.message);
   }
   if (!state_.clock.is_in_doubt()) in_doubt_since_.reset();
@@ -199,13 +198,13 @@ void LiveSource::take(const Record& record) {
 // `kind` is the type's key and then its signal, or empty for a record that the profile ignores.
 void LiveSource::pass(const Record& record, std::string_view kind) {
   if (kind.empty()) return;
-  const Forecaster::Arrival arrival = intake_.forecaster.add(
+  const Forecaster::Arrival arrival = shared_.forecaster.add(
       record, kind.substr(0, kind.size() - 1), static_cast<Signal>(kind.back()));
   if (arrival == Forecaster::Arrival::kLate) {
-    tell(intake_.counts.late, "a line came later than --max-delay, and counts from now",
+    tell(shared_.counts.late, "a line came later than --max-delay, and counts from now",
          record.message);
   } else if (arrival == Forecaster::Arrival::kTooLate) {
-    tell(intake_.counts.too_late, "left out a line that came over an hour late", record.message);
+    tell(shared_.counts.too_late, "left out a line that came over an hour late", record.message);
   }
 }
 
@@ -219,7 +218,7 @@ std::uint32_t LiveSource::class_of(std::string_view location) {
 // Only at each power of two, so that a flood cannot fill the operator's own log.
 void LiveSource::tell(std::uint64_t& count, std::string_view what, std::string_view text) {
   if (!std::has_single_bit(++count)) return;
-  intake_.files.notify(fmt::format("{}: {} ({} so far): {}", name_, what, format_count(count),
+  shared_.files.notify(fmt::format("{}: {} ({} so far): {}", name_, what, format_count(count),
                                    abbreviated(text, 160)));
 }
 

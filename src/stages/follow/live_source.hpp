@@ -25,7 +25,7 @@ struct LiveCounts {
 };
 
 // What the sources share.
-struct Intake {
+struct SourceContext {
   Forecaster& forecaster;
   io::FollowedFiles files;
   // Is told when a log's clock goes back.
@@ -33,7 +33,7 @@ struct Intake {
   io::LogFormats* formats = nullptr;
   std::string buffer{};
   LiveCounts counts{};
-  Beginnings beginnings{};
+  io::KnownFiles known_files{};
   std::set<std::string> assumptions_told{};
 };
 
@@ -41,16 +41,16 @@ struct Intake {
 class LiveSource {
  public:
   // What was found in a folder may be no log, which is then no error.
-  LiveSource(const std::string& path, SourceState state, bool is_found, Intake& intake);
+  LiveSource(const std::string& path, io::SourceState state, bool is_found, SourceContext& shared);
   LiveSource(const LiveSource&) = delete;
 
   // For a first start.
   void seek_start();
   void seek_end();
-  // Call it whenever the intake's formats change.
+  // Call it whenever the shared formats change.
   void forget_format();
 
-  io::FollowedFile::Event read();
+  io::ReadEvent read();
 
   const StreamClock& clock() const { return state_.clock; }
   // Passes on the records up to `time` that wait because they leapt ahead.
@@ -62,7 +62,7 @@ class LiveSource {
   bool is_found() const { return is_found_; }
   io::FollowedFile& file() { return file_; }
   const std::string& path() const { return state_.path; }
-  SourceState state() const;
+  io::SourceState state() const;
 
   // Throws InputError if a greater share of its lines could not be parsed.
   void check_rejected(double most) const;
@@ -78,10 +78,10 @@ class LiveSource {
   void tell(std::uint64_t& count, std::string_view what, std::string_view text);
 
   std::string name_;
-  Intake& intake_;
+  SourceContext& shared_;
   io::FollowedFile file_;
   // While there is no stream, `pending` holds all that was read. The file has the position.
-  SourceState state_;
+  io::SourceState state_;
   std::optional<io::LogStream> stream_;
   absl::flat_hash_map<std::string, std::uint32_t> class_of_location_;
   // A restarted pipe may repeat what came before this time.

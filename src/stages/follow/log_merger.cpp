@@ -7,8 +7,6 @@
 namespace rasmine::stages {
 namespace {
 
-using Event = io::FollowedFile::Event;
-
 constexpr Micros kShortestRound = 10'000;
 // For each log and folder, which makes 5,000 looks a second at most.
 constexpr Micros kRoundPerName = 200;
@@ -27,20 +25,20 @@ std::string lasting_name(const std::string& log) {
 }
 
 LogMerger::LogMerger(const std::vector<std::string>& logs, const FollowOptions& options,
-                     LiveState* saved, Forecaster& forecaster, const io::Notify& notify,
+                     io::LiveState* saved, Forecaster& forecaster, const io::Notify& notify,
                      const std::function<void(Micros)>& turn_back)
     : options_(options),
-      intake_{forecaster, io::FollowedFiles(notify), [this, turn_back](Micros time) {
+      shared_{forecaster, io::FollowedFiles(notify), [this, turn_back](Micros time) {
                 // One host's clock does not take back what the others have shown.
-                vouched_ = std::max(time, newest());
-                turn_back(vouched_);
+                watermark_ = std::max(time, newest());
+                turn_back(watermark_);
               }} {
-  std::map<std::string, SourceState> known;
+  std::map<std::string, io::SourceState> known;
   if (saved != nullptr) {
-    intake_.beginnings = std::move(saved->beginnings);
-    for (SourceState& source : saved->sources) known.emplace(source.path, std::move(source));
+    shared_.known_files = std::move(saved->known_files);
+    for (io::SourceState& source : saved->sources) known.emplace(source.path, std::move(source));
   }
-  io::LogTree& tree = intake_.files.tree;
+  io::LogTree& tree = shared_.files.tree;
   std::vector<std::string> folders;
   std::vector<LiveSource*> fresh;
   for (const std::string& log : logs) {
@@ -52,7 +50,7 @@ LogMerger::LogMerger(const std::vector<std::string>& logs, const FollowOptions& 
       auto state = known.extract(name);
       if (!state) io::FollowedFile::require_followable(log);
       LiveSource& source = add(name == "-" ? log : name,
-                               state ? std::move(state.mapped()) : SourceState{name}, false);
+                               state ? std::move(state.mapped()) : io::SourceState{name}, false);
       if (!state) fresh.push_back(&source);
     }
   }
@@ -68,23 +66,23 @@ LogMerger::LogMerger(const std::vector<std::string>& logs, const FollowOptions& 
   add_new_logs(options.from_end && saved == nullptr);
 }
 
-LiveSource& LogMerger::add(const std::string& path, SourceState state, bool is_found) {
+LiveSource& LogMerger::add(const std::string& path, io::SourceState state, bool is_found) {
   const Id id = next_id_++;
-  Log& log = logs_.try_emplace(id, path, std::move(state), is_found, intake_).first->second;
+  Log& log = logs_.try_emplace(id, path, std::move(state), is_found, shared_).first->second;
   log.time = log.source.clock().time();
   if (log.source.file().is_pipe()) pipes_.push_back(id);
-  file_anew(id, log);
+  reindex(id, log);
   const std::size_t share = kReadBytesInAll / logs_.size();
-  intake_.buffer.resize(std::clamp<std::size_t>(share, 1 << 10, 64 << 10));
-  intake_.forecaster.make_room_for(logs_.size());
+  shared_.buffer.resize(std::clamp<std::size_t>(share, 1 << 10, 64 << 10));
+  shared_.forecaster.make_room_for(logs_.size());
   return log.source;
 }
 
 void LogMerger::add_new_logs(bool from_end) {
-  for (const std::string& path : intake_.files.tree.find_new_logs()) {
+  for (const std::string& path : shared_.files.tree.find_new_logs()) {
     // It takes over the machine's time, so that a wrong clock in its first line is seen as such.
-    SourceState state{path};
-    state.clock = StreamClock(intake_.forecaster.released(), {}, io::present_time());
+    io::SourceState state{path};
+    state.clock = StreamClock(shared_.forecaster.released(), {}, io::present_time());
     LiveSource& source = add(path, std::move(state), true);
     if (from_end) source.seek_end();
   }
@@ -99,19 +97,19 @@ void LogMerger::drop_gone_logs() {
       ++entry;
       continue;
     }
-    intake_.files.tree.remove_log(log.source.path());
+    shared_.files.tree.remove_log(log.source.path());
     waiting_.erase({log.due, entry->first});
     entry = logs_.erase(entry);
   }
 }
 
 void LogMerger::use_formats(io::LogFormats& formats) {
-  intake_.formats = &formats;
+  shared_.formats = &formats;
   for (auto& [id, log] : logs_) log.source.forget_format();
 }
 
 // Call it after anything that may have moved the log's clock.
-void LogMerger::file_anew(Id id, Log& log) {
+void LogMerger::reindex(Id id, Log& log) {
   const StreamClock& clock = log.source.clock();
   ready_.erase({log.front, id});
   waiting_.erase({log.due, id});
@@ -142,19 +140,19 @@ Micros LogMerger::newest() const {
   return votes_for_our_clock > 0 ? of_sound : of_all;
 }
 
-Event LogMerger::step() {
+io::ReadEvent LogMerger::step() {
   if (io::steady_time() >= next_round_) look_around();
   if (ready_.empty()) {
     wait();
-    return Event::kIdle;
+    return io::ReadEvent::kIdle;
   }
   const Id id = ready_.begin()->second;
   Log& log = logs_.at(id);
-  const Event event = log.source.read();
-  if (event != Event::kIdle) last_read_at_ = io::steady_time();
-  if (event == Event::kEnd) ++ended_;
-  log.is_ready = event != Event::kIdle && event != Event::kEnd;
-  file_anew(id, log);
+  const io::ReadEvent event = log.source.read();
+  if (event != io::ReadEvent::kIdle) last_read_at_ = io::steady_time();
+  if (event == io::ReadEvent::kEnd) ++ended_;
+  log.is_ready = event != io::ReadEvent::kIdle && event != io::ReadEvent::kEnd;
+  reindex(id, log);
   if (ready_.empty()) caught_up_at_ = io::steady_time();
   release();
   return event;
@@ -166,28 +164,28 @@ void LogMerger::look_around() {
     if (!ready_.empty()) break;
     if (!log.source.clock().is_in_doubt()) continue;
     log.source.pause(now, options_.max_delay);
-    file_anew(id, log);
+    reindex(id, log);
   }
-  vouched_ = newest();
+  watermark_ = newest();
   for (auto& [id, log] : logs_) {
     if (log.is_ready || log.source.has_ended() || !log.source.file().has_news()) continue;
     log.is_ready = true;
-    file_anew(id, log);
+    reindex(id, log);
   }
   add_new_logs(false);
   if (now > swept_at_ + kHour) {
     swept_at_ = now;
     drop_gone_logs();
-    intake_.beginnings.keep_latest(8 * logs_.size() + 64);
+    shared_.known_files.keep_latest(8 * logs_.size() + 64);
   }
-  const auto names = static_cast<Micros>(logs_.size() + intake_.files.tree.folders());
+  const auto names = static_cast<Micros>(logs_.size() + shared_.files.tree.folders());
   next_round_ = now + std::max(kShortestRound, options_.poll.value_or(names * kRoundPerName));
   if (!ready_.empty()) return;
   caught_up_at_ = now;
   // While the logs are silent, their time is taken to pass as ours does.
   const Micros silence = std::max<Micros>(now - last_read_at_ - kInstantGrace, 0);
-  catch_up(vouched_ + silence - options_.max_delay);
-  intake_.forecaster.release(vouched_ + silence - options_.max_delay);
+  catch_up(watermark_ + silence - options_.max_delay);
+  shared_.forecaster.release(watermark_ + silence - options_.max_delay);
 }
 
 void LogMerger::catch_up(Micros time) {
@@ -197,15 +195,15 @@ void LogMerger::catch_up(Micros time) {
   for (const Id id : due) {
     Log& log = logs_.at(id);
     log.source.catch_up(time);
-    file_anew(id, log);
+    reindex(id, log);
   }
 }
 
 void LogMerger::release() {
-  const Micros front = ready_.empty() ? vouched_ : ready_.begin()->first;
+  const Micros front = ready_.empty() ? watermark_ : ready_.begin()->first;
   catch_up(front);
-  const bool is_any_idle = ready_.size() < logs_.size() || intake_.files.tree.folders() > 0;
-  intake_.forecaster.release((is_any_idle ? std::min(front, vouched_) : front) -
+  const bool is_any_idle = ready_.size() < logs_.size() || shared_.files.tree.folders() > 0;
+  shared_.forecaster.release((is_any_idle ? std::min(front, watermark_) : front) -
                              options_.max_delay);
 }
 
@@ -221,22 +219,22 @@ void LogMerger::wait() {
     if (requests[i].revents == 0) continue;
     Log& log = logs_.at(pipes_[i]);
     log.is_ready = true;
-    file_anew(pipes_[i], log);
+    reindex(pipes_[i], log);
   }
 }
 
 void LogMerger::finish() {
   for (auto& [id, log] : logs_) log.source.pause(io::steady_time(), 0);
-  intake_.forecaster.release(kNever);
+  shared_.forecaster.release(kNever);
 }
 
 void LogMerger::check_rejected(double most) const {
   for (const auto& [id, log] : logs_) log.source.check_rejected(most);
 }
 
-void LogMerger::save(LiveState& state) const {
+void LogMerger::save(io::LiveState& state) const {
   for (const auto& [id, log] : logs_) state.sources.push_back(log.source.state());
-  state.beginnings = intake_.beginnings;
+  state.known_files = shared_.known_files;
 }
 
 }  // namespace rasmine::stages

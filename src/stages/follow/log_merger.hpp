@@ -20,25 +20,25 @@ std::string lasting_name(const std::string& log);
 class LogMerger {
  public:
   // `saved` is null on a first start. `turn_back` is told when the logs' clock goes back.
-  LogMerger(const std::vector<std::string>& logs, const FollowOptions& options, LiveState* saved,
-            Forecaster& forecaster, const io::Notify& notify,
+  LogMerger(const std::vector<std::string>& logs, const FollowOptions& options,
+            io::LiveState* saved, Forecaster& forecaster, const io::Notify& notify,
             const std::function<void(Micros)>& turn_back);
   LogMerger(const LogMerger&) = delete;
 
   // Call it before the first step, and whenever the way of reading changes.
   void use_formats(io::LogFormats& formats);
   // Reads a little, or else waits a little.
-  io::FollowedFile::Event step();
+  io::ReadEvent step();
   // Passes on all that waits.
   void finish();
 
   // Only pipes end.
-  bool has_ended() const { return ended_ == logs_.size() && intake_.files.tree.folders() == 0; }
+  bool has_ended() const { return ended_ == logs_.size() && shared_.files.tree.folders() == 0; }
   void check_rejected(double most) const;
-  void save(LiveState& state) const;
+  void save(io::LiveState& state) const;
 
   std::size_t size() const { return logs_.size(); }
-  const Intake& intake() const { return intake_; }
+  const SourceContext& shared() const { return shared_; }
   // The time of the latest line that it believes, or kLongAgo.
   Micros newest() const;
   // By the steady clock: when a line was last read, and when no log had more.
@@ -48,8 +48,8 @@ class LogMerger {
  private:
   using Id = std::uint64_t;
   struct Log {
-    Log(const std::string& path, SourceState state, bool is_found, Intake& intake)
-        : source(path, std::move(state), is_found, intake) {}
+    Log(const std::string& path, io::SourceState state, bool is_found, SourceContext& shared)
+        : source(path, std::move(state), is_found, shared) {}
 
     LiveSource source;
     // It may have more to read.
@@ -63,17 +63,17 @@ class LogMerger {
     Micros lead = kLongAgo;
   };
 
-  LiveSource& add(const std::string& path, SourceState state, bool is_found);
+  LiveSource& add(const std::string& path, io::SourceState state, bool is_found);
   void add_new_logs(bool from_end);
   void drop_gone_logs();
-  void file_anew(Id id, Log& log);
+  void reindex(Id id, Log& log);
   void look_around();
   void release();
   void catch_up(Micros time);
   void wait();
 
   const FollowOptions& options_;
-  Intake intake_;
+  SourceContext shared_;
   std::map<Id, Log> logs_;
   Id next_id_ = 0;
   std::vector<Id> pipes_;
@@ -82,7 +82,7 @@ class LogMerger {
   std::set<std::pair<Micros, Id>> ready_;
   std::set<std::pair<Micros, Id>> waiting_;
   // The logs had come this far when the last round began, so no idle one holds an earlier line.
-  Micros vouched_ = kLongAgo;
+  Micros watermark_ = kLongAgo;
 
   // By the steady clock.
   Micros last_read_at_ = io::steady_time();

@@ -6,7 +6,7 @@
 
 #include <ctime>
 
-#include "io/logs/chunk_readers.hpp"
+#include "io/text/record_source.hpp"
 #include "io/text/text_input.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/hash.hpp"

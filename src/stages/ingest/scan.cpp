@@ -2,10 +2,10 @@
 
 #include <deque>
 
-#include "io/logs/chunk_readers.hpp"
 #include "io/store/manifest_file.hpp"
 #include "io/store/range_files.hpp"
 #include "io/store/segment_file.hpp"
+#include "io/text/record_source.hpp"
 #include "io/text/stamp_survey.hpp"
 #include "kernels/runs/piece_order.hpp"
 #include "mpi/dataflow.hpp"
@@ -74,7 +74,7 @@ void Scan::read_ranges(const std::vector<Input>& inputs) {
   std::uint64_t done = 0;
   for (const UnreadRange& range : ranges) total += range.text.size();
   Progress progress(context_, "reading");
-  std::optional<io::RangeReader> reader;
+  std::optional<io::RecordSource> reader;
   while (true) {
     while (!ranges.empty() && !scanner_.needs_checkpoint()) {
       const auto& [input, text, unterminated] = ranges.front();

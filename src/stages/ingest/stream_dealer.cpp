@@ -31,6 +31,11 @@ struct ChunkHeader {
 
 }  // namespace
 
+StreamDealer::Stream::Stream(const Input& input, const std::shared_ptr<io::LogParser>& parser)
+    : text(input.path),
+      records(text, {.frame = std::bind_front(&io::LogParser::frame, parser),
+                     .last_record_waits = input.last_line_waits}) {}
+
 StreamDealer::StreamDealer(Context& context, io::LogFormats& formats,
                            const std::vector<const Input*>& streams, io::Manifest& manifest,
                            ChunkScanner& scanner)
@@ -58,8 +63,8 @@ StreamDealer::StreamDealer(Context& context, io::LogFormats& formats,
 // A reader that is still skipping what an earlier ingest read knows less than the manifest does.
 void StreamDealer::note_print() {
   const std::uint64_t source = tasks_.front().input->source;
-  if (reader_->position() > manifest_.sources[source].print.length) {
-    new_prints_.emplace_back(source, reader_->print());
+  if (reader_->records.position() > manifest_.sources[source].print.length) {
+    new_prints_.emplace_back(source, reader_->printer.print());
   }
 }
 
@@ -67,14 +72,14 @@ std::optional<io::Chunk> StreamDealer::next_chunk() {
   while (!tasks_.empty()) {
     Task& task = tasks_.front();
     if (!reader_) {
-      reader_.emplace(task.input->path, formats_.open(manifest_.sources[task.input->source].format),
-                      task.input->last_line_waits);
+      reader_.emplace(*task.input, formats_.open(manifest_.sources[task.input->source].format));
     }
-    if (reader_->position() == task.unread.front().end) task.unread.pop_front();
+    if (reader_->records.position() == task.unread.front().end) task.unread.pop_front();
     const mpi::Share unread = task.unread.front();
-    const bool is_new = reader_->position() >= unread.begin;
-    const auto chunk = reader_->next(chunk_bytes_, is_new ? unread.end : unread.begin);
-    progress_.update(bytes_done_ + reader_->input().file_offset(), bytes_total_);
+    const bool is_new = reader_->records.position() >= unread.begin;
+    const auto chunk = reader_->records.next(chunk_bytes_, is_new ? unread.end : unread.begin);
+    if (chunk) reader_->printer.add(chunk->text);
+    progress_.update(bytes_done_ + reader_->text.file_offset(), bytes_total_);
     if (chunk && is_new) return chunk;
     if (chunk) continue;
     note_print();
@@ -115,7 +120,7 @@ void StreamDealer::fill_messages() {
         const std::optional<io::Chunk> chunk = next_chunk();
         if (!chunk) return;
         const ChunkHeader header{tasks_.front().input->source, chunk->offset, chunk->context,
-                                 reader_->was_unterminated(), chunk->text.size()};
+                                 reader_->records.was_unterminated(), chunk->text.size()};
         message.reserve(share + 2 * chunk_bytes_);
         message.append({reinterpret_cast<const char*>(&header), sizeof header});
         message.append(chunk->text);
@@ -130,7 +135,8 @@ void StreamDealer::scan_own(std::optional<std::clock_t> until) {
     const std::optional<io::Chunk> chunk = next_chunk();
     if (!chunk) return;
     const std::uint64_t source = tasks_.front().input->source;
-    scanner_.scan(source, manifest_.sources[source].format, *chunk, reader_->was_unterminated());
+    scanner_.scan(source, manifest_.sources[source].format, *chunk,
+                  reader_->records.was_unterminated());
     done += chunk->text.size();
   }
 }

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "io/logs/chunk_readers.hpp"
+#include "io/text/record_source.hpp"
 #include "mpi/partition.hpp"
 #include "stages/context.hpp"
 #include "stages/ingest/chunk_scanner.hpp"
@@ -41,6 +41,14 @@ class StreamDealer {
     std::deque<mpi::Share> unread;
   };
 
+  // The file that is being read.
+  struct Stream {
+    Stream(const Input& input, const std::shared_ptr<io::LogParser>& parser);
+    io::TextInput text;
+    io::RecordSource records;
+    io::ContentPrinter printer;
+  };
+
   std::optional<io::Chunk> next_chunk();
   void fill_messages();
   void scan_own(std::optional<std::clock_t> until);
@@ -57,7 +65,7 @@ class StreamDealer {
   std::size_t step_bytes_;
   std::size_t helper_bytes_;
   std::deque<Task> tasks_;
-  std::optional<io::StreamReader> reader_;
+  std::optional<Stream> reader_;
   std::vector<std::pair<std::uint64_t, io::ContentPrint>> new_prints_;
   // One for each helper. They are kept, since new memory is slow to fault in.
   std::vector<ByteBuffer> messages_;

@@ -4,13 +4,12 @@
 
 #include "io/files/access.hpp"
 #include "io/jobs/recent_runs.hpp"
-#include "io/live/folder_cache.hpp"
 #include "io/nodes/inventory_file.hpp"
 #include "io/slurm/client.hpp"
 #include "io/slurm/node_tables.hpp"
-#include "io/slurm/settings.hpp"
 #include "io/store/manifest_file.hpp"
 #include "io/store/site_zone.hpp"
+#include "io/text/time_zone.hpp"
 #include "kernels/jobs/attempts.hpp"
 #include "mpi/serialize.hpp"
 
@@ -50,16 +49,16 @@ void explaining_refusals(const io::SlurmSettings& settings, Ask ask) {
 }
 
 // Their submit times and ids.
-using Attempts = std::set<std::pair<Micros, std::string>>;
+using AttemptKeys = std::set<std::pair<Micros, std::string>>;
 
 // They are mostly among the latest, so the search goes backwards.
-Attempts unfinished_attempts(const io::JobStore& store) {
+AttemptKeys unfinished_attempts(const io::JobStore& store) {
   constexpr std::uint64_t kRowsInStep = 100'000;
   std::uint64_t count = 0;
   for (const auto& [state, of_state] : store.info().states) {
     if (jobs::is_active_state(state)) count += of_state;
   }
-  Attempts attempts;
+  AttemptKeys attempts;
   for (std::uint64_t end = store.info().jobs; end > 0 && attempts.size() < count;) {
     const std::uint64_t begin = end - std::min(end, kRowsInStep);
     store.scan(begin, end, [&](jobs::Job&& job) {
@@ -71,10 +70,10 @@ Attempts unfinished_attempts(const io::JobStore& store) {
 }
 
 // The root's questions for one store.
-class Inquiry {
+class SlurmQuery {
  public:
-  Inquiry(const Context& context, fs::path store, const std::string& since,
-          const std::string& given_zone)
+  SlurmQuery(const Context& context, fs::path store, const std::string& since,
+             const std::string& given_zone)
       : context_(context), store_(std::move(store)) {
     const auto manifest = io::try_read_manifest(io::StorePaths{store_}.manifest());
     has_logs_ = manifest && !manifest->blocks.empty();
@@ -132,7 +131,7 @@ class Inquiry {
 
   void ask_for_jobs(const fs::path& path, const IngestJobsOptions& options, bool with_events) {
     Micros from = asked_ ? std::min(asked_->first, from_) : from_;
-    Attempts unfinished;
+    AttemptKeys unfinished;
     if (io::has_job_store(store_)) {
       const io::JobStore store(store_);
       unfinished = unfinished_attempts(store);
@@ -220,20 +219,20 @@ SlurmFetch::SlurmFetch(Context& context, const SlurmOptions& options, const fs::
   mpi::Communicator& comm = context.comm;
   const StageTimer timer(context, "ask slurm");
   std::string& timezone = logs != nullptr ? logs->reading.timezone : jobs->read.timezone;
-  std::optional<Inquiry> inquiry;
+  std::optional<SlurmQuery> query;
   if (comm.is_root()) {
     check_inputs(logs, jobs);
     io::note_private_input();
     const io::SlurmSettings& settings =
-        inquiry.emplace(context, store, options.since, timezone).settings;
+        query.emplace(context, store, options.since, timezone).settings;
     if (logs == nullptr && settings.hides_jobs) throw InputError(settings.describe_refusal());
-    if (logs != nullptr && timezone.empty()) inquiry->require_known_zone();
+    if (logs != nullptr && timezone.empty()) query->require_known_zone();
     const fs::path& folder = folder_.emplace(nearest_folder(store) / ".rasmine-").path();
     explaining_refusals(settings, [&] {
-      if (logs != nullptr) inquiry->ask_about_nodes();
-      if (logs != nullptr && logs->nodes_file.empty()) inquiry->ask_for_inventory(folder / "nodes");
+      if (logs != nullptr) query->ask_about_nodes();
+      if (logs != nullptr && logs->nodes_file.empty()) query->ask_for_inventory(folder / "nodes");
       if (jobs != nullptr && !settings.hides_jobs)
-        inquiry->ask_for_jobs(folder / "sacct", *jobs, logs != nullptr);
+        query->ask_for_jobs(folder / "sacct", *jobs, logs != nullptr);
     });
     if (jobs != nullptr && settings.hides_jobs) {
       context.notice("going on without jobs. " + settings.describe_refusal());
@@ -245,9 +244,9 @@ SlurmFetch::SlurmFetch(Context& context, const SlurmOptions& options, const fs::
 
   lock_.emplace(comm, store);
   FetchedFiles files;
-  if (inquiry) {
-    if (logs != nullptr) inquiry->store_tables();
-    files = inquiry->files;
+  if (query) {
+    if (logs != nullptr) query->store_tables();
+    files = query->files;
   }
   mpi::broadcast_object(comm, files);
   if (!files.timezone.empty()) timezone = files.timezone;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "kernels/base/random.hpp"
-#include "kernels/records/json_elements.hpp"
+#include "kernels/records/json_members.hpp"
 #include "kernels/records/list_marks.hpp"
 
 namespace rasmine {

@@ -1,4 +1,4 @@
-#include "stages/follow/live_state.hpp"
+#include "io/live/live_state.hpp"
 
 #include <fmt/core.h>
 #include <sys/file.h>
@@ -28,17 +28,17 @@ void serialize(Archive& archive, Burst& burst, unsigned /*version*/) {
 
 }  // namespace rasmine
 
-namespace rasmine::stages {
+namespace rasmine::io {
 
 namespace {
 
 constexpr std::string_view kStateKind = "follow";
 // The hundreds are the format of the model that the state holds.
-constexpr std::uint32_t kStateVersion = 100 * io::kRasModelVersion + 3;
+constexpr std::uint32_t kStateVersion = 100 * kRasModelVersion + 3;
 
 struct SavedSource {
   std::string path;
-  io::FilePosition position;
+  FilePosition position;
   std::string head, pending;
   Micros newest = kLongAgo;
   RASMINE_FIELDS(path, position, head, pending, newest)
@@ -58,12 +58,11 @@ struct SavedState {
     state.sources.resize(sources.size());
     if (layout < 2) return;
     for (std::size_t i = 0; i < sources.size(); ++i) {
-      archive& state.sources[i]
-          .clock& sources[i]
-          .position.first_bytes& sources[i]
-          .position.modified;
+      StreamClock& clock = state.sources[i].clock;
+      FilePosition& position = sources[i].position;
+      archive& clock& position.first_bytes& position.modified;
     }
-    archive& forecast.duplicates& state.beginnings;
+    archive& forecast.duplicates& state.known_files;
     if (layout > 2) archive& forecast.maintenance;
   }
 };
@@ -75,10 +74,10 @@ StreamClock clock_from_runs(const SavedSource& source, const LiveState& state) {
   for (const KeyedTime& run : state.forecast.chains.runs) {
     recent.push_back(run.time - Thresholds{}.temporal_gap);
   }
-  return {source.newest, std::move(recent), io::present_time()};
+  return {source.newest, std::move(recent), present_time()};
 }
 
-LiveState decode_state(const io::ModelFile& file) {
+LiveState decode_state(const ModelFile& file) {
   LiveState state;
   SavedState saved{state, file.version % 100};
   if (saved.layout < 1 || saved.layout > kStateVersion % 100) throw InputError("another version");
@@ -95,12 +94,12 @@ LiveState decode_state(const io::ModelFile& file) {
 
 }  // namespace
 
-bool Beginnings::add(std::string_view first_bytes) {
+bool KnownFiles::add(std::string_view first_bytes) {
   const std::string_view line = first_bytes.substr(0, first_bytes.find('\n'));
   return line.empty() || turn_of_hash_.insert_or_assign(stable_hash(line), turns_++).second;
 }
 
-void Beginnings::keep_latest(std::size_t count) {
+void KnownFiles::keep_latest(std::size_t count) {
   std::erase_if(turn_of_hash_, [&](const auto& entry) { return entry.second + count < turns_; });
 }
 
@@ -109,7 +108,7 @@ bool can_hold_state(const std::string& path) {
 }
 
 StateFile::StateFile(std::string path)
-    : path_(std::move(path)), sent_file_(io::File::update(path_ + ".sent")) {
+    : path_(std::move(path)), sent_file_(File::update(path_ + ".sent")) {
   // The first release noted only the warning.
   if (const std::uint64_t size = sent_file_.size();
       size != 0 && size != sizeof(WarningMark) && size != sizeof(Note)) {
@@ -124,7 +123,7 @@ StateFile::StateFile(std::string path)
                     path_));
   }
   // It will hold lines of logs that may not exist yet, so a new one is for its owner only.
-  if (!std::filesystem::exists(path_)) io::File::update(path_);
+  if (!std::filesystem::exists(path_)) File::update(path_);
 }
 
 std::optional<LiveState> StateFile::load() {
@@ -134,7 +133,7 @@ std::optional<LiveState> StateFile::load() {
   }
   LiveState state;
   try {
-    state = decode_state(io::read_model_file(path_, kStateKind, kStateVersion));
+    state = decode_state(read_model_file(path_, kStateKind, kStateVersion));
   } catch (const std::exception&) {
     throw InputError(fmt::format(
         "{} is no state that this rasmine can resume from: it is damaged, or "
@@ -153,7 +152,7 @@ void StateFile::save(LiveState state) {
   for (const auto& [path, position, head, pending, clock] : state.sources) {
     saved.sources.push_back({path, position, head, pending, clock.time()});
   }
-  io::write_model_file(path_, {std::string(kStateKind), kStateVersion, 0, mpi::to_archive(saved)});
+  write_model_file(path_, {std::string(kStateKind), kStateVersion, 0, mpi::to_archive(saved)});
 }
 
 void StateFile::turn_back(Micros time) {
@@ -181,4 +180,4 @@ void StateFile::note_sent(const Note& note) {
   sent_file_.write_at(0, {reinterpret_cast<const char*>(&note), sizeof note});
 }
 
-}  // namespace rasmine::stages
+}  // namespace rasmine::io

@@ -14,7 +14,7 @@
 #include "kernels/records/stream_clock.hpp"
 #include "kernels/runs/online_compressor.hpp"
 
-namespace rasmine::stages {
+namespace rasmine::io {
 
 // A warning's place in the series: its time, and its number among those of that time.
 struct WarningMark {
@@ -26,7 +26,7 @@ struct WarningMark {
 
 struct SourceState {
   std::string path;
-  io::FilePosition position{};
+  FilePosition position{};
   // The lines from which the format was detected; a rotated file may lack them.
   std::string head{};
   // Read, but not parsed yet.
@@ -35,7 +35,7 @@ struct SourceState {
 };
 
 // Knows the files that have been read by their first lines, should one come again as a new log.
-class Beginnings {
+class KnownFiles {
  public:
   // Returns false if it was known.
   bool add(std::string_view first_bytes);
@@ -63,7 +63,7 @@ struct LiveState {
   std::vector<SourceState> sources;
   ForecastState forecast;
   WarningMark raised;
-  Beginnings beginnings{};
+  KnownFiles known_files{};
 };
 
 // The whole state is saved now and then. After a crash the lines since are read again, and a small
@@ -102,11 +102,11 @@ class StateFile {
   void note_sent(const Note& note);
 
   std::string path_;
-  io::File sent_file_;
+  File sent_file_;
   WarningMark sent_;
 };
 
 // Whether the file could be had at all; a StateFile that is in use throws instead.
 bool can_hold_state(const std::string& path);
 
-}  // namespace rasmine::stages
+}  // namespace rasmine::io
