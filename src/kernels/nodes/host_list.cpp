@@ -95,7 +95,7 @@ void expand_item(std::string& name, std::string_view rest,
       const std::size_t length = std::to_chars(digits, std::end(digits), number).ptr - digits;
       name.resize(stem);
       name.append(range.width - std::min(range.width, length), '0').append(digits, length);
-      expand_item(name, rest.substr(close + 1), visit);
+      close + 1 == rest.size() ? visit(name) : expand_item(name, rest.substr(close + 1), visit);
     }
   }
 }
@@ -163,6 +163,12 @@ std::uint64_t count_hosts(std::string_view list) {
 
 const char* expand_host_list(std::string_view list,
                              absl::FunctionRef<void(std::string_view)> visit) {
+  // Most jobs have one node.
+  const auto is_syntax = [](char c) { return c == '[' || c == ']' || c == ','; };
+  if (!list.empty() && list.size() <= kLongestHostName && std::ranges::none_of(list, is_syntax)) {
+    visit(list);
+    return nullptr;
+  }
   if (const char* fault = find_host_list_fault(list)) return fault;
   for (std::string name; !list.empty(); name.clear()) {
     const std::string_view item = take_item(list);

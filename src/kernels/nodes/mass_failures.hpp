@@ -22,16 +22,27 @@ constexpr std::size_t fewest_in_mass_failure(std::size_t machine_nodes) {
 struct OutageBurst {
   Period starts;
   std::uint64_t node = 0;
+  // The start of that node's first.
+  Micros node_start = 0;
 };
 
-// Joins the bursts, and keeps no more of each one's nodes than tell a mass failure. Any share of a
-// machine's outages may be condensed by itself first.
+struct MassFailure {
+  Period starts;
+  // When enough nodes had gone down to tell it from their own outages.
+  Micros onset = 0;
+
+  bool operator==(const MassFailure&) const = default;
+};
+
+// Joins the bursts, and keeps only the first nodes of each, enough to tell a mass failure. Any
+// share of a machine's outages may be condensed by itself first.
 std::vector<OutageBurst> condense_bursts(std::vector<OutageBurst> bursts);
 
-// The periods in which the outages of each mass failure start, in order.
-std::vector<Period> find_mass_failures(std::vector<OutageBurst> bursts, std::size_t machine_nodes);
+// In order of time.
+std::vector<MassFailure> find_mass_failures(std::vector<OutageBurst> bursts,
+                                            std::size_t machine_nodes);
 
 // From 1, or 0 if `start` lies in none.
-std::uint64_t mass_failure_at(std::span<const Period> mass_failures, Micros start);
+std::uint64_t mass_failure_at(std::span<const MassFailure> mass_failures, Micros start);
 
 }  // namespace rasmine::nodes

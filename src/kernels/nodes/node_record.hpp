@@ -69,7 +69,7 @@ struct NodeRecord {
   // A reason was logged with it.
   bool has_reason = false;
 
-  // The answers to the questions of node_questions.hpp.
+  // The answers to the queries of node_queries.hpp.
   Micros last_alive = kLongAgo;
   Micros last_job_end = kLongAgo;
   Micros next_job_start = kNever;

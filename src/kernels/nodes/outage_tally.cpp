@@ -16,10 +16,9 @@ double as_hours(Micros duration) {
 
 }  // namespace
 
-void VictimTally::count(const Victim& victim) {
-  ++victims;
-  node_seconds += std::llround(victim.node_hours * 3600);
-  gpu_seconds += std::llround(victim.gpu_hours * 3600);
+VictimTally VictimTally::of(const Victim& victim) {
+  const auto seconds = [](double hours) -> std::uint64_t { return std::llround(hours * 3600); };
+  return {1, 0, seconds(victim.node_hours), seconds(victim.gpu_hours)};
 }
 
 void VictimTally::merge(const VictimTally& more) {

@@ -102,9 +102,6 @@ Change change_of(Signal signal, const EventType& type) {
 
 Statement read_statement(Signal signal, const EventType& type, std::string_view message) {
   if (type.fatal && !is_scheduler_failure(signal)) return {Change::kFault};
-  // Stores of format 2 have these under the two signals that there were for them.
-  if (signal == Signal::kPlanned && type.name == "nodeSetDown") signal = Signal::kSetDown;
-  if (signal == Signal::kDown && type.name == "nodeRebooted") signal = Signal::kRebooted;
   Statement said{change_of(signal, type)};
   const auto is_found = [&](const MessagePattern& known) {
     std::array<std::string_view, 3> groups;
@@ -125,22 +122,6 @@ Statement read_statement(Signal signal, const EventType& type, std::string_view 
   said.has_jobs =
       said.change == Change::kResume && message.find("state set to ALLOCATED") != message.npos;
   return said;
-}
-
-bool may_tell_of_state(const EventType& type) {
-  static const Pattern names(
-      "^(?:nodeReasonSet|prologFailure)$|^kernel: .*(?:elfcorehdr=|records from previous boot)|"
-      "^slurmctld: .*(?:[Rr]eservation|state set to|set to state|Down nodes|No node state "
-      "file|slurmd error "
-      "running|env setup failure|"
-      "powering (?:down|up) node|(?:suspending|waking) nodes|missing from (?:batch )?node)");
-  return !type.fatal && names.found_in(type.name);
-}
-
-bool was_misread(const EventType& type) {
-  static const Pattern names(
-      R"(^nodePoweredDown$|^slurmctld: \[.*(?:setting DOWN|state set to|unexpectedly rebooted))");
-  return names.found_in(type.name);
 }
 
 bool is_cold_start(std::string_view message) {

@@ -24,11 +24,6 @@ struct Statement {
 
 Statement read_statement(Signal signal, const EventType& type, std::string_view message);
 
-// Whether records of this type would have a signal today, though an older store gave them none.
-bool may_tell_of_state(const EventType& type);
-// Whether an older store lacks what such records said: their ends, or that they were fatal.
-bool was_misread(const EventType& type);
-
 // The controller could not read the states of the nodes, so it has let them all go.
 bool is_cold_start(std::string_view message);
 

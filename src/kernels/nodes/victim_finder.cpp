@@ -10,11 +10,6 @@ namespace rasmine::nodes {
 namespace {
 
 constexpr Micros kGreatestShift = kMostSteps * kShiftStep;
-constexpr std::size_t kMostKnownHosts = 1 << 18;
-
-absl::string_view as_key(std::string_view text) {
-  return {text.data(), text.size()};
-}
 
 void keep_earlier(const FaultBurst& burst, const FaultBurst*& kept) {
   const auto order = [](const FaultBurst& of) {
@@ -58,15 +53,15 @@ VictimFinder::VictimFinder(std::vector<FaultBurst> bursts, const LocationHierarc
     at_place_[burst.node].push_back(entry);
   }
   for (const auto& [node, entries] : at_place_) {
-    for (const std::string& place : places_above(node)) {
-      Entries& within = within_place_[place];
+    for (const std::string_view place : places_above(node)) {
+      Entries& within = within_place_[std::string(place)];
       within.insert(within.end(), entries.begin(), entries.end());
     }
   }
 }
 
-std::vector<std::string> VictimFinder::places_above(std::string_view node) const {
-  std::vector<std::string> places;
+std::vector<std::string_view> VictimFinder::places_above(std::string_view node) const {
+  std::vector<std::string_view> places;
   for (std::size_t level = 0; level < hierarchy_.levels().size(); ++level) {
     const std::string_view place = hierarchy_.place(level, node);
     if (!place.empty() && place != node) places.emplace_back(place);
@@ -74,23 +69,18 @@ std::vector<std::string> VictimFinder::places_above(std::string_view node) const
   return places;
 }
 
-const VictimFinder::Entries* VictimFinder::entries_on(std::string_view host) {
-  auto known = on_host_.find(as_key(host));
-  if (known == on_host_.end()) {
-    if (on_host_.size() >= kMostKnownHosts) on_host_.clear();
-    Entries entries;
-    const auto add = [&](const auto& by_place, std::string_view place) {
-      const auto found = by_place.find(as_key(place));
-      if (found != by_place.end()) std::ranges::copy(found->second, std::back_inserter(entries));
-    };
-    const std::string_view node = hierarchy_.node_of(host);
-    add(at_place_, node);
-    add(within_place_, node);
-    for (const std::string& place : places_above(node)) add(at_place_, place);
-    std::ranges::sort(entries, {}, &IndexedBurst::burst);
-    known = on_host_.emplace(host, std::move(entries)).first;
-  }
-  return known->second.empty() ? nullptr : &known->second;
+VictimFinder::Entries VictimFinder::entries_on(std::string_view host) const {
+  Entries entries;
+  const auto add = [&](const auto& by_place, std::string_view place) {
+    const auto found = by_place.find(absl::string_view(place.data(), place.size()));
+    if (found != by_place.end()) std::ranges::copy(found->second, std::back_inserter(entries));
+  };
+  const std::string_view node = hierarchy_.node_of(host);
+  add(at_place_, node);
+  add(within_place_, node);
+  for (const std::string_view place : places_above(node)) add(at_place_, place);
+  std::ranges::sort(entries, {}, &IndexedBurst::burst);
+  return entries;
 }
 
 void VictimFinder::strike(const IndexedBurst& entry, Period window, Strikes& strikes) const {
@@ -117,11 +107,10 @@ Strikes VictimFinder::judge(const EndedJob& job) {
   const Period starts = reach({job.end, job.end});
   const FaultBurst* kill = nullptr;
   expand_host_list(job.node_list, [&](std::string_view host) {
-    const Entries* entries = entries_on(host);
-    if (entries == nullptr) return;
+    const Entries& entries = on_host_[host];
     auto entry = std::ranges::partition_point(
-        *entries, [&](const IndexedBurst& each) { return each.records.first < starts.first; });
-    for (; entry != entries->end() && entry->records.first <= starts.last; ++entry) {
+        entries, [&](const IndexedBurst& each) { return each.records.first < starts.first; });
+    for (; entry != entries.end() && entry->records.first <= starts.last; ++entry) {
       if (job.was_stopped && bursts_[entry->burst].waited_for_jobs) continue;
       strike(*entry, window, strikes);
       if (says_it_killed(bursts_[entry->burst], job)) keep_earlier(bursts_[entry->burst], kill);

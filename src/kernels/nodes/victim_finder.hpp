@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "kernels/nodes/host_cache.hpp"
 #include "kernels/nodes/outage.hpp"
 #include "kernels/records/location_hierarchy.hpp"
 
@@ -70,6 +71,7 @@ class VictimFinder {
 
   // `bursts` are in order of their first records.
   VictimFinder(std::vector<FaultBurst> bursts, const LocationHierarchy& hierarchy);
+  VictimFinder(const VictimFinder&) = delete;
 
   Strikes judge(const EndedJob& job);
 
@@ -80,16 +82,16 @@ class VictimFinder {
   };
   using Entries = std::vector<IndexedBurst>;
 
-  // Null if no burst is on the host, within it or around it.
-  const Entries* entries_on(std::string_view host);
-  std::vector<std::string> places_above(std::string_view node) const;
+  // The bursts on the host, within it or around it.
+  Entries entries_on(std::string_view host) const;
+  std::vector<std::string_view> places_above(std::string_view node) const;
   void strike(const IndexedBurst& entry, Period window, Strikes& strikes) const;
 
   std::vector<FaultBurst> bursts_;
   const LocationHierarchy& hierarchy_;
   absl::flat_hash_map<std::string, Entries> at_place_;
   absl::flat_hash_map<std::string, Entries> within_place_;
-  absl::flat_hash_map<std::string, Entries> on_host_;
+  HostCache<Entries> on_host_{[this](std::string_view host) { return entries_on(host); }};
 };
 
 // The whole hours, or quarters, by which the jobs' clock seems to be ahead of the log's. The counts

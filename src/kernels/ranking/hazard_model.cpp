@@ -171,14 +171,10 @@ std::vector<std::uint32_t> HazardFit::most_promising() const {
 
 }  // namespace
 
-void HazardSample::add_examples(const std::vector<FailureCase>& more,
-                                const std::vector<Feature>& their_features) {
-  for (const FailureCase& example : more)
-    examples.emplace_back(example).first_feature += features.size();
-  features.insert(features.end(), their_features.begin(), their_features.end());
-}
-
 void HazardSample::sort_examples() {
+  std::uint64_t first_feature = 0;
+  for (FailureCase& example : examples)
+    example.first_feature = std::exchange(first_feature, first_feature + example.features);
   std::ranges::sort(examples, {}, [](const FailureCase& example) {
     return std::pair(example.step, example.node_hash);
   });
@@ -221,7 +217,6 @@ void ExampleCollector::add(const History& history) {
     });
     if (next == chosen_.end() || next->step != step) continue;
     FailureCase& example = sample_.examples.emplace_back(*next++);
-    example.first_feature = sample_.features.size();
     state_.for_each_feature([&](std::uint32_t covariate, Faded value) {
       sample_.features.push_back({value, covariate});
       ++example.features;

@@ -30,10 +30,8 @@ struct HazardSample {
   // For each covariate and step, the total over all known nodes. Empty for a covariate with none.
   std::vector<std::vector<FadedSum>> totals;
 
-  // Takes in another's examples, but not its totals.
-  void add_examples(const std::vector<FailureCase>& more,
-                    const std::vector<Feature>& their_features);
-  // Puts the examples in order of step, and in one order whichever rank found them.
+  // The examples and their features are in one order until then. Puts the examples in order of
+  // step, and in one order whichever rank found them.
   void sort_examples();
   // For each covariate, whether an example has it. No other can be in a model.
   std::vector<bool> covariates_of_examples() const;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -49,7 +50,7 @@ struct LostJob {
 // Where a node lies at one level.
 struct NodePlace {
   // Empty if it lies in no place of the level.
-  std::string_view name;
+  std::string name;
   // From place_key.
   std::uint64_t key = 0;
   // What one neighbour's outage counts for, so that places of different sizes compare.

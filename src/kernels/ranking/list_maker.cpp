@@ -5,6 +5,16 @@
 namespace rasmine::ranking {
 namespace {
 
+bool is_ahead(Merit merit, std::string_view node, const RankedNode& other) {
+  return merit == other.merit() ? node < other.node : merit > other.merit();
+}
+
+Shortlist<RankedNode> new_list(std::uint64_t top) {
+  return {top, [](const RankedNode& one, const RankedNode& other) {
+            return is_ahead(one.merit(), one.node, other);
+          }};
+}
+
 std::vector<bool> covariates_of(const MachineSurvey& machine, std::span<const HazardModel> models) {
   std::vector<bool> used(machine.covariates.size());
   for (const HazardModel& model : models) {
@@ -21,7 +31,7 @@ void CutoffLists::merge(CutoffLists other, std::uint64_t top) {
   down_seconds += other.down_seconds;
   lost_node_seconds += other.lost_node_seconds;
   for (std::size_t ranker = 0; ranker < kRankers; ++ranker) {
-    Shortlist best(top);
+    Shortlist<RankedNode> best = new_list(top);
     for (RankedNode& entry : lists[ranker]) best.offer(std::move(entry));
     for (RankedNode& entry : other.lists[ranker]) best.offer(std::move(entry));
     lists[ranker] = best.take();
@@ -35,7 +45,7 @@ ListMaker::ListMaker(const MachineSurvey& machine, std::span<const HazardModel> 
       state_(machine, covariates_of(machine, models)),
       column_of_covariate_(machine.covariates.size()),
       cutoffs_(models.size()),
-      shortlists_(models.size() * kRankers, Shortlist(top)) {
+      shortlists_(models.size() * kRankers, new_list(top)) {
   for (const HazardModel& model : models) {
     for (const Term& term : model) {
       if (column_of_covariate_[term.covariate] == 0)
@@ -97,8 +107,10 @@ void ListMaker::add(const History& history) {
       merits[kRisk].score = hazard(cutoff);
     }
     for (std::size_t ranker = 0; ranker < kRankers; ++ranker) {
-      Shortlist& list = shortlists_[cutoff * kRankers + ranker];
-      if (merits[ranker].score == 0 || !list.would_take(merits[ranker], history.node)) continue;
+      Shortlist<RankedNode>& list = shortlists_[cutoff * kRankers + ranker];
+      const RankedNode* worst = list.to_beat();
+      if (merits[ranker].score == 0) continue;
+      if (worst != nullptr && !is_ahead(merits[ranker], history.node, *worst)) continue;
       RankedNode entry = describe(history, cutoff, static_cast<Ranker>(ranker), merits[ranker]);
       entry.fails = outcome.fails;
       entry.down_seconds = outcome.down_seconds;

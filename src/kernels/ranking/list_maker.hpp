@@ -31,34 +31,6 @@ struct RankedNode {
   RASMINE_FIELDS(score, latest, node, fails, down_seconds, lost_node_seconds, service, reasons)
 };
 
-// Keeps the best `length` entries, in whatever order they come.
-class Shortlist {
- public:
-  explicit Shortlist(std::uint64_t length) : best_(length, comes_first) {}
-
-  bool would_take(Merit merit, std::string_view node) const {
-    const RankedNode* worst = best_.to_beat();
-    return worst == nullptr || (merit.score >= worst->score && is_ahead(merit, node, *worst));
-  }
-
-  void offer(RankedNode entry) {
-    if (would_take(entry.merit(), entry.node)) best_.offer(std::move(entry));
-  }
-
-  // The best first.
-  std::vector<RankedNode> take() { return best_.take(); }
-
- private:
-  static bool is_ahead(Merit merit, std::string_view node, const RankedNode& other) {
-    return merit == other.merit() ? node < other.node : merit > other.merit();
-  }
-  static bool comes_first(const RankedNode& one, const RankedNode& other) {
-    return is_ahead(one.merit(), one.node, other);
-  }
-
-  rasmine::Shortlist<RankedNode> best_;
-};
-
 // Every ranker's list at one cutoff. That of kRisk is empty where there was no model.
 struct CutoffLists {
   bool has_model = false;
@@ -107,7 +79,7 @@ class ListMaker {
   std::vector<Faded> weights_;
   std::vector<CutoffLists> cutoffs_;
   // kRankers for each cutoff.
-  std::vector<Shortlist> shortlists_;
+  std::vector<Shortlist<RankedNode>> shortlists_;
 };
 
 }  // namespace rasmine::ranking

@@ -46,13 +46,10 @@ void merge_changes(std::vector<PlaceChange>& changes) {
   changes.resize(kept);
 }
 
-Neighbourhood::Neighbourhood(std::vector<std::vector<PlaceChange>> parts)
-    : parts_(std::move(parts)) {
-  for (const std::span<const PlaceChange> part : parts_) {
-    for (std::size_t begin = 0, end = 0; begin < part.size(); begin = end) {
-      while (end < part.size() && part[end].place == part[begin].place) ++end;
-      places_[part[begin].place] = part.subspan(begin, end - begin);
-    }
+Neighbourhood::Neighbourhood(std::vector<PlaceChange> changes) : changes_(std::move(changes)) {
+  for (const PlaceChange& change : changes_) {
+    std::span<const PlaceChange>& of_place = places_[change.place];
+    of_place = {of_place.empty() ? &change : of_place.data(), &change + 1};
   }
 }
 

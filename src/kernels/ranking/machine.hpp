@@ -125,15 +125,15 @@ void merge_changes(std::vector<PlaceChange>& changes);
 // The own outages of every place, step by step.
 class Neighbourhood {
  public:
-  // Each part is merged, and no place is in two.
-  explicit Neighbourhood(std::vector<std::vector<PlaceChange>> parts);
+  // The changes are merged, and those of one place follow each other.
+  explicit Neighbourhood(std::vector<PlaceChange> changes);
   Neighbourhood(const Neighbourhood&) = delete;
   Neighbourhood(Neighbourhood&&) = default;
 
   std::span<const PlaceChange> changes(std::uint64_t place) const;
 
  private:
-  std::vector<std::vector<PlaceChange>> parts_;
+  std::vector<PlaceChange> changes_;
   absl::flat_hash_map<std::uint64_t, std::span<const PlaceChange>> places_;
 };
 

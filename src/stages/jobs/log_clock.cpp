@@ -31,7 +31,7 @@ class ClockTrial {
 
   // With the jobs' times in this zone, or else in those of their clocks.
   Result run(const io::TimeZone* zone) const {
-    JobJoiner joiner(timeline_, outages_, context_.memory_bytes);
+    JobJoiner joiner(context_, timeline_, outages_);
     for (const FailedJob& job : jobs_) {
       ZoneChange change(clocks_[job.clock].read_in,
                         zone != nullptr ? *zone : clocks_[job.clock].zone);

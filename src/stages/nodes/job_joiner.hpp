@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "io/jobs/job_store.hpp"
-#include "kernels/nodes/job_sizes.hpp"
+#include "kernels/nodes/outage_tally.hpp"
 #include "stages/nodes/victims.hpp"
 
 namespace rasmine::stages {
@@ -27,11 +27,12 @@ struct JoinCounts {
   absl::flat_hash_map<std::int64_t, AccountedHour> hours;
 };
 
-// Judges one rank's jobs. It holds those that did not complete until they fill a quarter of the
-// memory, and then reads just the bursts around their ends.
+// Judges one rank's jobs. It holds a batch of those that did not complete, and then reads just the
+// fault bursts around their ends.
 class JobJoiner {
  public:
-  JobJoiner(const io::Timeline& timeline, const OutageTables& outages, std::uint64_t memory_bytes);
+  JobJoiner(const dist::Runtime& runtime, const io::Timeline& timeline, const OutageTables& outages)
+      : runtime_(runtime), hierarchy_(timeline.hierarchy()), outages_(outages) {}
 
   void add(const io::JobPlacement& job);
   // Those added since the last call, in the order of their rows.
@@ -39,27 +40,20 @@ class JobJoiner {
   JoinCounts& counts() { return counts_; }
 
  private:
-  struct HeldJob {
-    std::uint64_t row = 0;
+  // As a victim that no record explains.
+  struct HeldJob : nodes::Victim {
     Micros start = 0;
-    Micros end = 0;
-    std::int64_t nodes = 0;
-    std::int64_t gpus = 0;
-    // Its first in `texts_`.
-    std::size_t text = 0;
   };
 
   void judge_held();
   void judge(std::span<HeldJob> jobs);
   void judge(const HeldJob& job, nodes::VictimFinder& finder);
-  nodes::Victim as_victim(const HeldJob& job, const nodes::FaultBurst* burst) const;
 
-  const io::Table<nodes::FaultBurst>& bursts_;
-  LocationHierarchy hierarchy_;
-  const nodes::Observation& observed_;
-  std::uint64_t budget_;
+  const dist::Runtime& runtime_;
+  const LocationHierarchy& hierarchy_;
+  const OutageTables& outages_;
   std::vector<HeldJob> held_;
-  StringTable texts_;
+  std::uint64_t held_bytes_ = 0;
   JoinedJobs joined_;
   JoinCounts counts_;
 };

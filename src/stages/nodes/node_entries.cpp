@@ -1,20 +1,20 @@
 #include "stages/nodes/node_entries.hpp"
 
-#include <tuple>
-
-#include "io/store/range_files.hpp"
 #include "kernels/base/hash.hpp"
 #include "kernels/base/text.hpp"
 #include "kernels/nodes/host_list.hpp"
 #include "kernels/nodes/reservations.hpp"
 #include "kernels/nodes/slurm_messages.hpp"
+#include "kernels/predict/periods.hpp"
+#include "kernels/runs/periods.hpp"
 #include "kernels/runs/type_key.hpp"
 #include "mpi/dataflow.hpp"
-#include "mpi/serialize.hpp"
 #include "stages/nodes/seen_names.hpp"
 
 namespace rasmine::stages {
 namespace {
+
+using nodes::Change;
 
 struct KnownLocation {
   bool is_known = false;
@@ -26,9 +26,8 @@ struct KnownLocation {
   Micros last_opening = kLongAgo;
 };
 
-void collect_block(const io::Timeline& timeline, const LocationHierarchy& hierarchy,
-                   std::size_t index, bool with_messages,
-                   const std::function<void(NodeEntry&&)>& take) {
+void scan_fatal_pieces(const io::Timeline& timeline, std::size_t index, bool with_messages,
+                       const std::function<void(NodeEntry&&)>& take) {
   const Block block =
       timeline.read_block(index, with_messages ? io::BlockText::kAll : io::BlockText::kLocations);
   const bool any_may_open = timeline.manifest().state_records() > 0;
@@ -38,7 +37,7 @@ void collect_block(const io::Timeline& timeline, const LocationHierarchy& hierar
     KnownLocation& place = known[piece.location];
     if (!place.is_known) {
       const std::string_view location = block.locations[piece.location];
-      const std::string_view node = hierarchy.node_of(location);
+      const std::string_view node = timeline.hierarchy().node_of(location);
       place = {true, node, stable_hash(node), stable_hash(location)};
     }
     NodeEntry entry{.node_hash = place.node_hash,
@@ -68,78 +67,68 @@ void collect_block(const io::Timeline& timeline, const LocationHierarchy& hierar
   }
 }
 
-using nodes::Change;
+// Whether more than `most` records lie before `time`. It reads little more than that many.
+bool has_more_before(const io::Timeline& timeline, Micros time, std::uint64_t most) {
+  std::uint64_t records = 0;
+  for (std::size_t index = 0; index < timeline.blocks().size() && records <= most; ++index) {
+    if (timeline.blocks()[index].starts.first >= time) break;
+    for (const Piece& piece : timeline.read_block(index, io::BlockText::kNone).pieces) {
+      if (piece.first < time && piece.first >= timeline.period().first) records += piece.records;
+    }
+  }
+  return records > most;
+}
+
+bool is_asked_period(const StateRecord& state) {
+  return state.signal == Signal::kObserved && state.end != kNever;
+}
 
 class StateReader {
  public:
-  StateReader(Context& context, const io::Timeline& timeline, ReasonRules& rules, bool in_full,
-              const std::function<void(NodeEntry&&)>& take)
-      : context_(context), timeline_(timeline), rules_(rules), in_full_(in_full), take_(take) {}
+  StateReader(Context& context, const io::Timeline& timeline, ReasonRules& rules,
+              bool with_messages, const std::function<void(NodeEntry&&)>& take)
+      : context_(context),
+        timeline_(timeline),
+        rules_(rules),
+        with_messages_(with_messages),
+        take_(take) {}
 
-  MachineNews read() {
-    std::vector<std::uint64_t> kept(timeline_.types().size());
-    const io::Manifest& manifest = timeline_.manifest();
-    io::for_each_state(timeline_.paths(), manifest,
-                       dist::share_of(context_.comm, manifest.state_records()),
-                       [&](const StateRecord& state) {
-                         const std::uint32_t type = timeline_.index_of(state.type);
-                         ++kept[type];
-                         add(state, type, nullptr);
-                       });
-    context_.comm.sum_each(std::span(kept));
-    read_runs_of_older_store(kept);
-    add_reservations();
+  MachineStates read() {
     mpi::Communicator& comm = context_.comm;
-    news_.restarts = dist::concatenate(comm, std::move(news_.restarts));
-    std::ranges::sort(news_.restarts, {},
+    const io::MissingStates missing = io::scan_states(
+        comm, timeline_, [&](const StateRecord& state, std::uint32_t type, const Piece* piece) {
+          add(state, type, piece);
+        });
+    add_reservations();
+    restarts_ = dist::concatenate(comm, std::move(restarts_));
+    std::ranges::sort(restarts_, {},
                       [](nodes::Restart one) { return std::pair(one.time, !one.is_cold); });
-    news_.doubt = {comm.max(news_.doubt.log_until), comm.max(news_.doubt.table_until)};
-    return std::move(news_);
+    return {
+        observe(),
+        std::move(restarts_),
+        {comm.max(std::max(missing.log_until, lacks_lines_until_)), comm.max(missing.table_until)}};
   }
 
  private:
-  void read_runs_of_older_store(std::span<const std::uint64_t> kept) {
-    std::vector<bool> is_wanted(kept.size());
-    std::vector<bool> is_misread(kept.size());
-    for (std::size_t index = 0; index < kept.size(); ++index) {
-      const EventType& type = timeline_.types()[index];
-      if (kept[index] >= timeline_.type_counts()[index].records) continue;
-      if (type.category != "scheduler" && type.category != "kernel") continue;
-      is_misread[index] = nodes::was_misread(type);
-      is_wanted[index] = is_misread[index] || nodes::may_tell_of_state(type);
-    }
-    if (std::ranges::count(is_wanted, true) == 0) return;
-    const mpi::Share share = dist::share_of(context_.comm, timeline_.blocks().size());
-    for (std::uint64_t index = share.begin; index < share.end; ++index) {
-      const Block block = timeline_.read_block(index, io::BlockText::kAll);
-      for (const Piece& piece : block.pieces) {
-        if (!is_wanted[piece.type]) continue;
-        if (is_misread[piece.type]) {
-          const bool is_row = timeline_.types()[piece.type].name.starts_with("node");
-          Micros& until = is_row ? news_.doubt.table_until : news_.doubt.log_until;
-          until = std::max(until, piece.last());
-          continue;
-        }
-        add({piece.first, kNever, Signal::kState, type_key(timeline_.types()[piece.type]),
-             std::string(block.locations[piece.location]), std::string(block.jobs[piece.job]),
-             std::string(block.messages[piece.message])},
-            piece.type, &piece);
-      }
-    }
-  }
-
-  // `piece` is null for a record that was kept whole.
   void add(const StateRecord& state, std::uint32_t type, const Piece* piece) {
+    if (is_asked_period(state)) asked_.push_back({state.time, state.end});
     if (!timeline_.period().contains(state.time)) return;
+    // A reservation's end may lie in the future.
+    if (!is_outlandish(state.end) && state.signal != Signal::kReserved &&
+        state.signal != Signal::kMaintenance && !is_asked_period(state)) {
+      last_end_ = std::max(last_end_, state.end);
+    }
     const nodes::Statement said =
         nodes::read_statement(state.signal, type_from_key(state.type), state.message);
-    if (said.change == Change::kFoundDown) news_.restarts.push_back({state.time});
+    if (said.change == Change::kFoundDown) restarts_.push_back({state.time});
     if (said.change == Change::kNone && state.signal == Signal::kState) {
-      if (nodes::is_cold_start(state.message)) news_.restarts.push_back({state.time, true});
+      if (nodes::is_cold_start(state.message)) restarts_.push_back({state.time, true});
       return note_reservation(state, type, piece);
     }
     if (said.change == Change::kReserved && !said.is_planned && !rules_.is_maintenance(said.reason))
       return;
+    // These are most of the records, and start no downtime.
+    const bool is_routine = said.change == Change::kBoot || said.change == Change::kResponding;
     NodeEntry entry{.time = state.time,
                     .end = state.end,
                     .tag = io::record_tag(stable_hash(state.location), type),
@@ -151,7 +140,9 @@ class StateReader {
                     .is_row = said.is_row,
                     .is_planned = said.is_planned,
                     .has_jobs = said.has_jobs,
-                    .message = in_full_ ? abbreviated(state.message, kLongestOutageMessage) : "",
+                    .message = with_messages_ && !is_routine
+                                   ? abbreviated(state.message, kLongestOutageMessage)
+                                   : "",
                     .reason = abbreviated(said.reason, kLongestOutageMessage),
                     .killed_job = said.change == Change::kKill ? state.job : ""};
     // The reader of the log has made a record for each host of any other list.
@@ -177,22 +168,22 @@ class StateReader {
     if (!line) return;
     // An older store kept only the first of several lines that came within minutes.
     if (piece != nullptr && piece->span > kSecond) {
-      news_.doubt.log_until = std::max({news_.doubt.log_until, line->end, state.time});
+      lacks_lines_until_ = std::max({lacks_lines_until_, line->end, state.time});
     }
     reservations_.emplace_back(*line).type = type;
   }
 
   void add_reservations() {
     mpi::Communicator& comm = context_.comm;
-    if (!comm.any(!reservations_.empty())) return;
     const std::vector<nodes::Reservation> all =
-        nodes::reservations_in_effect(dist::concatenate(comm, reservations_));
-    const std::vector<std::string> everywhere =
-        std::ranges::count(all, "ALL", &nodes::Reservation::nodes) == 0 ? std::vector<std::string>()
-                                                                        : own_share_of_nodes();
+        nodes::reservations_in_effect(dist::concatenate(comm, std::move(reservations_)));
+    std::vector<std::string> share_of_all;
+    if (std::ranges::count(all, "ALL", &nodes::Reservation::nodes) > 0) {
+      share_of_all = timeline_.inventory().nodes.empty() ? find_seen_nodes(context_, timeline_)
+                                                         : find_listed_nodes(context_, timeline_);
+    }
     const Period log = timeline_.period();
-    for (std::size_t index = 0; index < all.size(); ++index) {
-      const nodes::Reservation& one = all[index];
+    for (const nodes::Reservation& one : all) {
       if (one.start > log.last || one.end <= log.first) continue;
       const NodeEntry entry{.time = std::max(one.start, log.first),
                             .end = one.end,
@@ -202,86 +193,63 @@ class StateReader {
                             .is_planned = true,
                             .message = "reservation " + one.name,
                             .reason = one.name};
-      const auto reserve = [&](std::string_view host) { send(host, entry); };
       if (one.nodes == "ALL") {
-        std::ranges::for_each(everywhere, reserve);
-      } else if (std::cmp_equal(index % comm.size(), comm.rank())) {
-        nodes::expand_host_list(one.nodes, reserve);
+        for (const std::string& node : share_of_all) send(node, entry);
+        continue;
       }
+      // One reservation may name the whole machine, so the ranks share its hosts.
+      nodes::expand_host_list(one.nodes, [&](std::string_view host) {
+        if (dist::owner_of(comm, stable_hash(host)) == comm.rank()) send(host, entry);
+      });
     }
   }
 
-  std::vector<std::string> own_share_of_nodes() const {
-    const std::vector<std::string>& listed = timeline_.inventory().nodes;
-    if (listed.empty()) return find_seen_nodes(context_, timeline_);
-    return context_.comm.is_root() ? listed : std::vector<std::string>();
+  nodes::Observation observe() {
+    mpi::Communicator& comm = context_.comm;
+    const Period period{timeline_.period().first, comm.max(last_end_)};
+    const std::vector<Period> asked = join_periods(dist::concatenate(comm, std::move(asked_)));
+    if (asked.empty()) return {period, timeline_.holes()};
+
+    // Slurm also gives the events that were under way when the period began, and no others of then.
+    const Micros from = asked.front().first;
+    std::uint64_t under_way = 0;
+    io::scan_states(comm, timeline_, [&](const StateRecord& state, auto /*type*/, auto piece) {
+      under_way += piece == nullptr && !is_asked_period(state) &&
+                   timeline_.period().contains(state.time) && state.time < from &&
+                   state.end >= from;
+    });
+    under_way = comm.sum(under_way);
+    const bool begins_earlier =
+        comm.any(comm.is_root() && has_more_before(timeline_, from, under_way));
+    return {{begins_earlier ? period.first : from, std::max(period.last, asked.back().last)},
+            predict::subtract(timeline_.holes(), asked)};
   }
 
   Context& context_;
   const io::Timeline& timeline_;
   ReasonRules& rules_;
-  bool in_full_;
+  bool with_messages_;
   const std::function<void(NodeEntry&&)>& take_;
   std::vector<nodes::Reservation> reservations_;
-  MachineNews news_;
+  std::vector<nodes::Restart> restarts_;
+  // The periods that Slurm was asked about.
+  std::vector<Period> asked_;
+  Micros last_end_ = timeline_.period().last;
+  Micros lacks_lines_until_ = kLongAgo;
 };
 
 }  // namespace
 
-std::vector<const NodeEntry*> each_record_once(std::span<const NodeEntry> entries,
-                                               std::vector<std::uint32_t>& records) {
-  std::vector<const NodeEntry*> kept;
-  absl::flat_hash_map<std::uint64_t, std::uint32_t> records_of_state;
-  records.clear();
-  for (std::size_t begin = 0, end = 0; begin < entries.size(); begin = end) {
-    records_of_state.clear();
-    for (; end < entries.size() && entries[end].time == entries[begin].time; ++end) {
-      if (entries[end].is_state) records_of_state[entries[end].tag] = 0;
-    }
-    const std::size_t first_kept = kept.size();
-    for (const NodeEntry& entry : entries.subspan(begin, end - begin)) {
-      const auto state = records_of_state.find(entry.tag);
-      if (entry.is_state || state == records_of_state.end()) {
-        kept.push_back(&entry);
-      } else {
-        state->second += entry.records;
-      }
-    }
-    const std::span<const NodeEntry*> instant = std::span(kept).subspan(first_kept);
-    if (!records_of_state.empty()) {
-      // A row with an end comes after the same row without one, which it supersedes.
-      std::ranges::stable_sort(instant, {}, [](const NodeEntry* entry) {
-        return std::pair(entry->change, entry->is_row && entry->end != kNever);
-      });
-    }
-    for (const NodeEntry* entry : instant) {
-      records.push_back(entry->is_state ? std::exchange(records_of_state[entry->tag], 0)
-                                        : entry->records);
-    }
-  }
-  return kept;
-}
-
-MachineNews collect_entries(Context& context, const io::Timeline& timeline, ReasonRules& rules,
-                            bool in_full, const std::function<void(NodeEntry&&)>& take) {
-  const mpi::Communicator& comm = context.comm;
-  const io::Manifest& manifest = timeline.manifest();
-  const LocationHierarchy& hierarchy = timeline.hierarchy();
+MachineStates scan_entries(Context& context, const io::Timeline& timeline, ReasonRules& rules,
+                           bool with_messages, const std::function<void(NodeEntry&&)>& take) {
   std::vector<std::size_t> fatal_blocks;
-  for (std::size_t i = 0; i < manifest.blocks.size(); ++i) {
-    if (manifest.blocks[i].incidents.count > 0) fatal_blocks.push_back(i);
+  for (std::size_t i = 0; i < timeline.blocks().size(); ++i) {
+    if (timeline.manifest().blocks[i].incidents.count > 0) fatal_blocks.push_back(i);
   }
-  const mpi::Share share = dist::share_of(comm, fatal_blocks.size());
-  for (std::uint64_t i = share.begin; i < share.end; ++i) {
-    collect_block(timeline, hierarchy, fatal_blocks[i], in_full, take);
-  }
-  return collect_state_entries(context, timeline, rules, in_full, take);
-}
-
-MachineNews collect_state_entries(Context& context, const io::Timeline& timeline,
-                                  ReasonRules& rules, bool in_full,
-                                  const std::function<void(NodeEntry&&)>& take) {
-  return StateReader(context, timeline, rules, in_full, take).read();
+  const mpi::Share share = dist::share_of(context.comm, fatal_blocks.size());
+  for (std::uint64_t i = share.begin; i < share.end; ++i)
+    scan_fatal_pieces(timeline, fatal_blocks[i], with_messages, take);
+  return StateReader(context, timeline, rules, with_messages, take).read();
 }
 
 }  // namespace rasmine::stages

@@ -4,11 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "io/store/timeline.hpp"
+#include "io/store/node_states.hpp"
 #include "kernels/nodes/node_record.hpp"
-#include "mpi/sorter.hpp"
+#include "kernels/nodes/observation.hpp"
 #include "stages/context.hpp"
-#include "stages/nodes/older_store.hpp"
 #include "stages/nodes/reason_rules.hpp"
 
 namespace rasmine::stages {
@@ -46,30 +45,17 @@ struct NodeEntry {
                  is_planned, has_jobs, node, message, reason, killed_job)
 };
 
-// A node's entries stay together, in the order that find_downtimes needs.
-using EntriesByNode = dist::Sorter<NodeEntry, &NodeEntry::node_hash, &NodeEntry::time,
-                                   &NodeEntry::type, &NodeEntry::message, &NodeEntry::tag,
-                                   &NodeEntry::end, &NodeEntry::change, &NodeEntry::killed_job>;
-
-// A fatal state record is in a piece too. Gives one node's sorted entries, each record once.
-std::vector<const NodeEntry*> each_record_once(std::span<const NodeEntry> entries,
-                                               std::vector<std::uint32_t>& records);
-
 // What the records say of the whole machine. It is the same on every rank.
-struct MachineNews {
+struct MachineStates {
+  // The log's period and gaps, widened by the ends of its outages and by the periods that Slurm was
+  // asked about.
+  nodes::Observation observation;
   std::vector<nodes::Restart> restarts;
-  Doubt doubt;
+  io::MissingStates missing;
 };
 
-// Collective. Gives `take` this rank's share of the entries. Only `in_full` do they have messages.
-MachineNews collect_entries(Context& context, const io::Timeline& timeline, ReasonRules& rules,
-                            bool in_full, const std::function<void(NodeEntry&&)>& take);
-
-// Collective. Gives `take` this rank's share of the entries that the scheduler's records and the
-// others with a signal or an end come to. What an older store did not keep whole is read from its
-// runs.
-MachineNews collect_state_entries(Context& context, const io::Timeline& timeline,
-                                  ReasonRules& rules, bool in_full,
-                                  const std::function<void(NodeEntry&&)>& take);
+// Collective. Gives `take` this rank's share of the entries.
+MachineStates scan_entries(Context& context, const io::Timeline& timeline, ReasonRules& rules,
+                           bool with_messages, const std::function<void(NodeEntry&&)>& take);
 
 }  // namespace rasmine::stages

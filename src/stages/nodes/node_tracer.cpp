@@ -5,18 +5,52 @@
 #include "io/store/manifest_file.hpp"
 #include "io/text/shown_zone.hpp"
 #include "kernels/base/error.hpp"
-#include "kernels/nodes/node_questions.hpp"
+#include "kernels/nodes/log_clocks.hpp"
 #include "kernels/runs/periods.hpp"
-#include "mpi/dataflow.hpp"
+#include "mpi/sorter.hpp"
 #include "stages/jobs/job_clock.hpp"
-#include "stages/nodes/job_times.hpp"
-#include "stages/nodes/signs_of_life.hpp"
+#include "stages/nodes/query_search.hpp"
 
 namespace rasmine::stages {
 namespace {
 
 using nodes::Change;
 using nodes::NodeRecord;
+
+// A fatal state record is in a piece too. Gives one node's sorted entries, each record once.
+std::vector<const NodeEntry*> each_record_once(std::span<const NodeEntry> entries,
+                                               std::vector<std::uint32_t>& records) {
+  std::vector<const NodeEntry*> kept;
+  absl::flat_hash_map<std::uint64_t, std::uint32_t> records_of_state;
+  records.clear();
+  for (std::size_t begin = 0, end = 0; begin < entries.size(); begin = end) {
+    records_of_state.clear();
+    for (; end < entries.size() && entries[end].time == entries[begin].time; ++end) {
+      if (entries[end].is_state) records_of_state[entries[end].tag] = 0;
+    }
+    const std::size_t first_kept = kept.size();
+    for (const NodeEntry& entry : entries.subspan(begin, end - begin)) {
+      const auto state = records_of_state.find(entry.tag);
+      if (entry.is_state || state == records_of_state.end()) {
+        kept.push_back(&entry);
+      } else {
+        state->second += entry.records;
+      }
+    }
+    const std::span<const NodeEntry*> instant = std::span(kept).subspan(first_kept);
+    if (!records_of_state.empty()) {
+      // A row with an end comes after the same row without one, which it supersedes.
+      std::ranges::stable_sort(instant, {}, [](const NodeEntry* entry) {
+        return std::pair(entry->change, entry->is_row && entry->end != kNever);
+      });
+    }
+    for (const NodeEntry* entry : instant) {
+      records.push_back(entry->is_state ? std::exchange(records_of_state[entry->tag], 0)
+                                        : entry->records);
+    }
+  }
+  return kept;
+}
 
 // A drain or an administrator's DOWN has the reason that was logged just before it, or else the
 // one for which the node is out already.
@@ -48,59 +82,34 @@ void attach_reasons(NodeTrace& trace, ReasonRules& rules) {
   }
 }
 
-// Calls visit(trace) for each node of a slab, with all but its downtimes.
-void for_each_node(std::span<const NodeEntry> slab, ReasonRules& rules, const auto& visit) {
+// All but its downtimes.
+NodeTrace begin_trace(std::span<const NodeEntry> entries, ReasonRules& rules) {
   NodeTrace trace;
-  dist::for_each_group(slab, &NodeEntry::node_hash, [&](std::span<const NodeEntry> entries) {
-    trace.entries = each_record_once(entries, trace.counts);
-    trace.records.clear();
-    for (const NodeEntry* entry : trace.entries) trace.records.push_back(entry->record());
-    attach_reasons(trace, rules);
-    nodes::cancel_false_changes(trace.records);
-    visit(trace);
-  });
+  trace.entries = each_record_once(entries, trace.counts);
+  trace.records.reserve(trace.entries.size());
+  for (const NodeEntry* entry : trace.entries) trace.records.push_back(entry->record());
+  attach_reasons(trace, rules);
+  nodes::cancel_false_changes(trace.records);
+  return trace;
 }
 
-// One kind of question, for all nodes of a slab.
-struct Inquiry {
-  std::function<std::vector<nodes::Question>(std::span<const NodeRecord>)> ask;
-  void (*note)(NodeRecord&, Micros answer);
-  std::vector<NodeQuestion> questions{};
-  std::vector<Micros> answers{};
-  std::size_t noted = 0;
-};
-
-std::vector<Inquiry> inquire(Context& context, const io::Timeline& timeline, ReasonRules& rules,
-                             const TraceOptions& options, std::span<const NodeEntry> slab) {
-  if (timeline.manifest().state_records() == 0) return {};
-  std::vector<Inquiry> all{{[gap = timeline.thresholds().temporal_gap](auto records) {
-                              return nodes::ask_for_signs_of_life(records, gap);
-                            },
-                            [](NodeRecord& record, Micros time) { record.last_alive = time; }},
-                           {nodes::ask_for_running_jobs,
-                            [](NodeRecord& record, Micros time) { record.last_job_end = time; }},
-                           {nodes::ask_for_new_jobs, [](NodeRecord& record, Micros negated) {
-                              if (negated != kLongAgo) record.next_job_start = -negated;
-                            }}};
-  if (!options.in_full) all.erase(all.begin() + 1, all.end());
-  for_each_node(slab, rules, [&](const NodeTrace& trace) {
-    for (Inquiry& inquiry : all) {
-      for (const nodes::Question& question : inquiry.ask(trace.records)) {
-        inquiry.questions.push_back(
-            {trace.entries[0]->node_hash, question.period, question.is_open});
-      }
+// Collective. Fills in what the routine records and the jobs tell.
+void complete_records(Context& context, const io::Timeline& timeline, const TraceOptions& options,
+                      std::span<NodeTrace> traces) {
+  if (timeline.manifest().state_records() == 0) return;
+  std::vector<nodes::NodeQuery> queries;
+  std::vector<NodeTrace*> askers;
+  for (NodeTrace& trace : traces) {
+    for (const nodes::NodeQuery& query :
+         nodes::make_queries(trace.records, timeline.thresholds().temporal_gap, options.in_full)) {
+      queries.emplace_back(query).node_hash = trace.entries[0]->node_hash;
+      askers.push_back(&trace);
     }
-  });
-  QuestionBoard life(context.comm, all[0].questions);
-  find_signs_of_life(context, timeline, life);
-  all[0].answers = life.collect();
-  if (!options.in_full) return all;
-  QuestionBoard running(context.comm, all[1].questions);
-  QuestionBoard starting(context.comm, all[2].questions);
-  find_job_times(context, timeline, options.accounting, running, starting);
-  all[1].answers = running.collect();
-  all[2].answers = starting.collect();
-  return all;
+  }
+  const std::vector<Micros> answers =
+      answer_queries(context, timeline, options.accounting, queries);
+  for (std::size_t i = 0; i < queries.size(); ++i)
+    nodes::note_answer(queries[i], answers[i], askers[i]->records);
 }
 
 // The zone in which the scheduler's stamps would match most often.
@@ -134,32 +143,7 @@ std::string describe_log_shift(const io::Timeline& timeline,
       fault, zone_that_fits(hours, shift, timeline.zone()).name(), apart);
 }
 
-}  // namespace
-
-Doubt trace_nodes(Context& context, const io::Timeline& timeline, ReasonRules& rules,
-                  const TraceOptions& options) {
-  EntriesByNode sorter(context);
-  const MachineNews news =
-      collect_entries(context, timeline, rules, options.in_full, [&](NodeEntry&& entry) {
-        if (!entry.node.empty()) return sorter.add(std::move(entry));
-        if (options.on_placeless) options.on_placeless(entry);
-      });
-  sorter.for_each_part([&](const std::vector<NodeEntry>& slab) {
-    std::vector<Inquiry> inquiries = inquire(context, timeline, rules, options, slab);
-    for_each_node(slab, rules, [&](NodeTrace& trace) {
-      for (Inquiry& inquiry : inquiries) {
-        for (const nodes::Question& question : inquiry.ask(trace.records)) {
-          inquiry.note(trace.records[question.record], inquiry.answers[inquiry.noted++]);
-        }
-      }
-      trace.downtimes =
-          nodes::find_downtimes(trace.records, timeline.thresholds().temporal_gap, news.restarts);
-      options.on_node(trace);
-    });
-  });
-  return news.doubt;
-}
-
+// `matcher` has seen this rank's nodes.
 void require_one_clock(Context& context, const io::Timeline& timeline,
                        const nodes::LogMatcher& matcher) {
   // Logs of one format are all read in one zone.
@@ -175,6 +159,38 @@ void require_one_clock(Context& context, const io::Timeline& timeline,
   if (!fault.empty()) throw InputError(fault);
 }
 
+}  // namespace
+
+MachineStates trace_nodes(Context& context, const io::Timeline& timeline, ReasonRules& rules,
+                          const TraceOptions& options) {
+  // The order within a node is that which find_downtimes needs.
+  dist::Sorter<NodeEntry, &NodeEntry::node_hash, &NodeEntry::time, &NodeEntry::type,
+               &NodeEntry::message, &NodeEntry::tag, &NodeEntry::end, &NodeEntry::change,
+               &NodeEntry::killed_job>
+      by_node(context);
+  MachineStates machine =
+      scan_entries(context, timeline, rules, options.in_full, [&](NodeEntry&& entry) {
+        if (!entry.node.empty()) return by_node.add(std::move(entry));
+        if (options.on_placeless) options.on_placeless(entry);
+      });
+  nodes::LogMatcher matcher;
+  by_node.for_each_part([&](const std::vector<NodeEntry>& part) {
+    std::vector<NodeTrace> traces;
+    dist::for_each_group<NodeEntry>(part, &NodeEntry::node_hash, [&](auto entries) {
+      traces.push_back(begin_trace(entries, rules));
+    });
+    complete_records(context, timeline, options, traces);
+    for (NodeTrace& trace : traces) {
+      trace.downtimes = nodes::find_downtimes(trace.records, timeline.thresholds().temporal_gap,
+                                              machine.restarts);
+      matcher.add(trace.records);
+      options.on_node(trace, machine);
+    }
+  });
+  require_one_clock(context, timeline, matcher);
+  return machine;
+}
+
 void find_duplicates(Context& context, const io::StorePaths& paths, io::Manifest& manifest) {
   mpi::Communicator& comm = context.comm;
   manifest.duplicates.clear();
@@ -183,9 +199,7 @@ void find_duplicates(Context& context, const io::StorePaths& paths, io::Manifest
   const Micros gap = manifest.thresholds.incident_gap;
   std::vector<io::DuplicateRecord> duplicates;
   std::vector<Incident> bursts;
-  nodes::LogMatcher matcher;
-  const auto on_node = [&](const NodeTrace& trace) {
-    matcher.add(trace.records);
+  const auto on_node = [&](const NodeTrace& trace, const MachineStates& /*machine*/) {
     std::vector<Incident> of_node;
     for (const nodes::Downtime& downtime : trace.downtimes) {
       for (std::size_t i = downtime.begin; i < downtime.end; ++i) {
@@ -206,7 +220,6 @@ void find_duplicates(Context& context, const io::StorePaths& paths, io::Manifest
   };
   ReasonRules rules(timeline);
   trace_nodes(context, timeline, rules, {.on_node = on_node, .on_placeless = on_placeless});
-  require_one_clock(context, timeline, matcher);
 
   manifest.incidents =
       join_bursts(dist::flattened(comm.gather(join_bursts(std::move(bursts), gap))), gap);

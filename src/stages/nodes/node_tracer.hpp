@@ -4,13 +4,8 @@
 #include <vector>
 
 #include "io/jobs/job_store.hpp"
-#include "io/store/manifest.hpp"
-#include "io/store/timeline.hpp"
-#include "kernels/nodes/log_clocks.hpp"
 #include "kernels/nodes/node_history.hpp"
-#include "stages/context.hpp"
 #include "stages/nodes/node_entries.hpp"
-#include "stages/nodes/reason_rules.hpp"
 
 namespace rasmine::stages {
 
@@ -30,20 +25,16 @@ struct TraceOptions {
   bool in_full = false;
   // Null if there is none.
   const io::JobStore* accounting = nullptr;
-  std::function<void(const NodeTrace&)> on_node{};
+  std::function<void(const NodeTrace&, const MachineStates&)> on_node{};
   // A fatal piece with no location, in time order on the rank that reads it.
   std::function<void(const NodeEntry&)> on_placeless{};
 };
 
-// Collective. Brings each node's records to one rank, through the store's
-// folder, and finds its downtimes. A rank holds a quarter of --memory, or one node's records.
-Doubt trace_nodes(Context& context, const io::Timeline& timeline, ReasonRules& rules,
-                  const TraceOptions& options);
-
-// Collective. Throws InputError on every rank if the scheduler's times and the nodes' were read in
-// different zones, which would count each outage twice. `matcher` has seen this rank's nodes.
-void require_one_clock(Context& context, const io::Timeline& timeline,
-                       const nodes::LogMatcher& matcher);
+// Collective. Groups the fatal and state records by node, and finds each node's downtimes. Throws
+// InputError on every rank if the scheduler's times and the nodes' were read in different zones,
+// which would count each outage twice.
+MachineStates trace_nodes(Context& context, const io::Timeline& timeline, ReasonRules& rules,
+                          const TraceOptions& options);
 
 // Collective, on a manifest that is summarised on the root, which alone gets the result. Lists the
 // scheduler's records that repeat a known outage, and takes them out of the incidents.

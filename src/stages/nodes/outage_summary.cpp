@@ -1,6 +1,5 @@
 #include "stages/nodes/outage_summary.hpp"
 
-#include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
 #include <boost/serialization/array.hpp>
@@ -8,8 +7,8 @@
 #include <boost/serialization/set.hpp>
 
 #include "kernels/nodes/node_names.hpp"
-#include "mpi/dataflow.hpp"
-#include "mpi/serialize.hpp"
+#include "mpi/sorter.hpp"
+#include "stages/nodes/seen_names.hpp"
 #include "stages/nodes/victims.hpp"
 
 namespace rasmine::stages {
@@ -32,48 +31,47 @@ struct GroupKey {
 };
 
 // Tells which group of --by an outage is in.
-class OutageGrouping {
- public:
+struct OutageGrouping {
   OutageGrouping(const std::string& by, const io::Timeline& timeline)
-      : hierarchy_(timeline.hierarchy()),
-        zone_(timeline.zone()),
-        by_month_(by == "month"),
-        by_reason_(by == "reason") {
-    if (!by.empty() && !by_month_ && !by_reason_ && by != "category") {
-      level_ = hierarchy_.level(by);
-    }
+      : hierarchy(timeline.hierarchy()),
+        zone(timeline.zone()),
+        by_month(by == "month"),
+        by_reason(by == "reason") {
+    if (!by.empty() && !by_month && !by_reason && by != "category") level = hierarchy.level(by);
   }
 
-  bool by_month() const { return by_month_; }
-  bool by_reason() const { return by_reason_; }
-  bool by_level() const { return level_.has_value(); }
-  const LocationHierarchy& hierarchy() const { return hierarchy_; }
-  const io::TimeZone& zone() const { return zone_; }
-
   GroupKey key(Micros start, std::string_view node, std::string_view category) const {
-    if (by_month_) return {zone_.month(start)};
-    const std::string_view name = level_ ? hierarchy_.place(*level_, node) : category;
+    if (by_month) return {zone.month(start)};
+    const std::string_view name = level ? hierarchy.place(*level, node) : category;
     return {std::string(name.empty() ? "(none)" : name)};
   }
 
   GroupKey key(Micros time, const nodes::Outage& outage) const {
-    if (!by_reason_) return key(time, outage.node, outage.category);
+    if (!by_reason) return key(time, outage.node, outage.category);
     return {outage.reason.empty() ? "(none)" : outage.reason_template, outage.kind,
             outage.category};
   }
 
- private:
-  LocationHierarchy hierarchy_;
-  io::TimeZone zone_;
-  bool by_month_;
-  bool by_reason_;
-  std::optional<std::size_t> level_;
+  const LocationHierarchy& hierarchy;
+  io::TimeZone zone;
+  bool by_month;
+  bool by_reason;
+  std::optional<std::size_t> level;
 };
 
 struct FailedNode {
   bool began_outage = false;
   Micros down = 0;
   RASMINE_FIELDS(began_outage, down)
+};
+
+// An outage with its group, or one of its victims with its cost.
+struct OutageCost {
+  Micros start = 0;
+  std::string node;
+  GroupKey group;
+  nodes::VictimTally cost{};
+  RASMINE_FIELDS(start, node, group, cost)
 };
 
 struct Tallies {
@@ -84,6 +82,8 @@ struct Tallies {
   std::array<nodes::VictimTally, nodes::kSizeClasses> sizes;
   std::uint64_t still_down = 0;
   std::uint64_t stopped = 0;
+  std::uint64_t unexplained_node_fails = 0;
+  std::vector<nodes::Victim> unexplained;
 
   void merge(const Tallies& more) {
     all.merge(more.all);
@@ -96,8 +96,12 @@ struct Tallies {
     for (std::size_t size = 0; size < sizes.size(); ++size) sizes[size].merge(more.sizes[size]);
     still_down += more.still_down;
     stopped += more.stopped;
+    unexplained_node_fails += more.unexplained_node_fails;
+    std::ranges::copy(more.unexplained, std::back_inserter(unexplained));
+    unexplained.resize(std::min(unexplained.size(), kUnexplainedShown));
   }
-  RASMINE_FIELDS(all, groups, failed, causes, sizes, still_down, stopped)
+  RASMINE_FIELDS(all, groups, failed, causes, sizes, still_down, stopped, unexplained_node_fails,
+                 unexplained)
 };
 
 class Summariser {
@@ -116,8 +120,8 @@ class Summariser {
     observed_.period = common_part({asked_.first, asked_.last + 1}, log);
     if (asked_.last >= asked_.first && observed_.period.last >= observed_.period.first) return;
     throw InputError(fmt::format("that period holds none of the log, which runs from {} to {}",
-                                 grouping_.zone().format(log.first),
-                                 grouping_.zone().format(log.last)));
+                                 grouping_.zone.format(log.first),
+                                 grouping_.zone.format(log.last)));
   }
 
   OutageSummary summarise() {
@@ -127,7 +131,7 @@ class Summariser {
           "and --host-from-path or --column location=NAME");
     }
     StageTimer timer(context_, "availability");
-    if (grouping_.by_level()) count_nodes_of_places();
+    if (grouping_.level) count_nodes_of_places();
     count_outages();
     if (join_) {
       count_victims(*join_);
@@ -135,16 +139,15 @@ class Summariser {
                       ? measure_exposure(context_, io::JobStore(timeline_.paths().store), observed_)
                       : join_->facts.exposure;
     }
-    std::vector<Tallies> of_ranks = mpi::gather_objects(context_.comm, tallies_);
+    tallies_ = dist::reduce(context_.comm, std::move(tallies_), &Tallies::merge);
     OutageSummary summary;
     if (!context_.comm.is_root()) return summary;
-    for (std::size_t rank = 1; rank < of_ranks.size(); ++rank) tallies_.merge(of_ranks[rank]);
 
     tallies_.all.nodes = tables_.facts.nodes;
     static_cast<nodes::OutageFigures&>(summary) = figures_of(tallies_.all, asked_);
     summary.since = {observed_.period.first};
     summary.until = {observed_.period.last};
-    summary.timezone = grouping_.zone().name();
+    summary.timezone = grouping_.zone.name();
     summary.simulated = timeline_.simulated();
     summary.has_inventory = !timeline_.inventory().nodes.empty();
     summary.still_down = tallies_.still_down;
@@ -164,7 +167,7 @@ class Summariser {
 
   // Availability is of the inventory's nodes, if there is one.
   bool is_counted(std::string_view node) const {
-    const LocationHierarchy& hierarchy = grouping_.hierarchy();
+    const LocationHierarchy& hierarchy = grouping_.hierarchy;
     return timeline_.inventory().nodes.empty() ? hierarchy.is_node(node)
                                                : hierarchy.names()->is_listed(node);
   }
@@ -173,16 +176,13 @@ class Summariser {
     const auto count = [&](std::string_view node) {
       ++tallies_.groups[grouping_.key(0, node, "")].nodes;
     };
-    const std::vector<std::string>& listed = timeline_.inventory().nodes;
-    if (listed.empty()) {
-      dist::scan(context_.comm, tables_.seen_nodes, [&](const SeenNode& row) {
-        if (is_counted(row.node)) count(row.node);
-      });
-    } else if (context_.comm.is_root()) {
-      absl::flat_hash_set<std::string> nodes;
-      for (const std::string& host : listed) nodes.emplace(grouping_.hierarchy().node_of(host));
-      std::ranges::for_each(nodes, count);
+    if (!timeline_.inventory().nodes.empty()) {
+      std::ranges::for_each(find_listed_nodes(context_, timeline_), count);
+      return;
     }
+    dist::scan(context_.comm, tables_.seen_nodes, [&](const SeenNode& row) {
+      if (is_counted(row.node)) count(row.node);
+    });
   }
 
   void count_in_groups(const nodes::Outage& outage, bool is_counted_node) {
@@ -191,7 +191,7 @@ class Summariser {
     const Period down = common_part({outage.down_from, outage.down_until - 1}, asked_);
     for (Micros time = down.first; time <= down.last;) {
       const Period part =
-          grouping_.by_month() ? common_part(grouping_.zone().month_around(time), down) : down;
+          grouping_.by_month ? common_part(grouping_.zone.month_around(time), down) : down;
       tallies_.groups[grouping_.key(time, outage)].add_hours(
           outage.kind, observed_.length_within(part.first, part.last + 1), is_counted_node);
       time = part.last + 1;
@@ -216,42 +216,44 @@ class Summariser {
                });
   }
 
-  // A victim knows its outage by node and start, and only the outage has the reason.
-  std::map<std::pair<Micros, std::string>, GroupKey> groups_of_outages(
-      const VictimTables& join) const {
-    std::map<std::pair<Micros, std::string>, GroupKey> groups;
-    if (!grouping_.by_reason()) return groups;
-    for (const io::VictimTable* table : {&join.victims, &join.by_chance}) {
-      dist::scan(context_.comm, *table, [&](const nodes::Victim& job) {
-        groups[{job.outage_start, job.node}];
-      });
-    }
-    tables_.outages.scan([&](const nodes::Outage& outage) {
-      const auto found = groups.find({outage.start, outage.node});
-      if (found != groups.end() && outage.is_failure()) found->second = grouping_.key(0, outage);
-    });
-    return groups;
-  }
-
   void count_victims(const VictimTables& join) {
-    const auto by_reason = groups_of_outages(join);
-    const auto count_each = [&](const io::VictimTable& table, const auto& count) {
-      dist::scan(context_.comm, table, [&](const nodes::Victim& job) {
-        if (!is_asked(job.outage_start)) return;
-        count(tallies_.all.jobs, job);
-        count(tallies_.causes[job.category], job);
-        count(tallies_.sizes[nodes::size_class(job.nodes)], job);
-        if (query_.by.empty()) return;
-        const GroupKey group = grouping_.by_reason()
-                                   ? by_reason.at({job.outage_start, job.node})
-                                   : grouping_.key(job.outage_start, job.node, job.category);
-        count(tallies_.groups[group].jobs, job);
-      });
+    dist::Sorter<OutageCost, &OutageCost::start, &OutageCost::node> by_outage(context_);
+    const auto count = [&](const nodes::Victim& job, const nodes::VictimTally& cost) {
+      if (!is_asked(job.outage_start)) return;
+      tallies_.all.jobs.merge(cost);
+      tallies_.causes[job.category].merge(cost);
+      tallies_.sizes[nodes::size_class(job.nodes)].merge(cost);
+      if (grouping_.by_reason) {
+        by_outage.add({job.outage_start, job.node, {}, cost});
+      } else if (!query_.by.empty()) {
+        tallies_.groups[grouping_.key(job.outage_start, job.node, job.category)].jobs.merge(cost);
+      }
     };
-    count_each(join.victims, [](auto& tally, const nodes::Victim& job) { tally.count(job); });
-    count_each(join.by_chance, [](auto& tally, const nodes::Victim&) { ++tally.chance_strikes; });
-    dist::scan(context_.comm, join.stopped,
-               [&](const nodes::Victim& job) { tallies_.stopped += is_asked(job.end) ? 1 : 0; });
+    mpi::Communicator& comm = context_.comm;
+    dist::scan(comm, join.victims, [&](auto& job) { count(job, nodes::VictimTally::of(job)); });
+    dist::scan(comm, join.by_chance, [&](auto& job) { count(job, {.chance_strikes = 1}); });
+    dist::scan(comm, join.stopped, [&](auto& job) { tallies_.stopped += is_asked(job.end); });
+    dist::scan(comm, join.unexplained, [&](const nodes::Victim& job) {
+      if (!is_asked(job.end) || tallies_.unexplained_node_fails++ >= kUnexplainedShown) return;
+      tallies_.unexplained.push_back(job);
+    });
+    if (!grouping_.by_reason) return;
+
+    // A victim knows its outage by start and node, and only the outage has the reason.
+    dist::scan(comm, tables_.outages, [&](const nodes::Outage& outage) {
+      if (outage.is_failure()) by_outage.add({outage.start, outage.node, grouping_.key(0, outage)});
+    });
+    by_outage.for_each_group([&](std::span<const OutageCost> of_start) {
+      dist::for_each_group(of_start, &OutageCost::node, [&](std::span<const OutageCost> rows) {
+        GroupKey group;
+        nodes::VictimTally cost;
+        for (const OutageCost& row : rows) {
+          if (!row.group.name.empty() || !row.group.category.empty()) group = row.group;
+          cost.merge(row.cost);
+        }
+        if (cost.victims + cost.chance_strikes > 0) tallies_.groups[group].jobs.merge(cost);
+      });
+    });
   }
 
   nodes::OutageFigures figures_of(const nodes::OutageTally& tally, Period period) const {
@@ -268,7 +270,7 @@ class Summariser {
     Micros all = 0;
     for (const auto& [name, node] : tallies_.failed) all += node.down / kSecond;
     for (const auto& [name, node] : tallies_.failed) {
-      summary.failed_nodes += node.began_outage && grouping_.hierarchy().is_node(name) ? 1 : 0;
+      summary.failed_nodes += node.began_outage && grouping_.hierarchy.is_node(name) ? 1 : 0;
       summary.failed_nodes_outside_inventory +=
           summary.has_inventory && node.began_outage && !is_counted(name) ? 1 : 0;
       if (node.down / kSecond > all / 2 && node.down / kSecond < all) {
@@ -280,24 +282,23 @@ class Summariser {
   void describe_groups(OutageSummary& summary) {
     std::map<std::string, Period> months;
     for (Micros time = observed_.period.first;
-         grouping_.by_month() && time < observed_.period.last;) {
+         grouping_.by_month && time < observed_.period.last;) {
       const GroupKey month = grouping_.key(time, "", "");
       tallies_.groups[month];
-      months[month.name] = common_part(grouping_.zone().month_around(time), asked_);
+      months[month.name] = common_part(grouping_.zone.month_around(time), asked_);
       time = months[month.name].last + 1;
     }
     auto& groups = summary.groups.emplace();
     for (auto& [key, tally] : tallies_.groups) {
-      if (!grouping_.by_level()) tally.nodes = tables_.facts.nodes;
+      if (!grouping_.level) tally.nodes = tables_.facts.nodes;
       OutageGroup group{{key.name}};
-      if (grouping_.by_reason()) group = {{key.name}, key.kind, key.category};
-      groups.push_back(
-          {group, figures_of(tally, grouping_.by_month() ? months[key.name] : asked_)});
+      if (grouping_.by_reason) group = {{key.name}, key.kind, key.category};
+      groups.push_back({group, figures_of(tally, grouping_.by_month ? months[key.name] : asked_)});
     }
     summary.by = query_.by;
-    if (grouping_.by_month()) return;
+    if (grouping_.by_month) return;
     const auto weight = [&](const auto& of) {
-      const double apart = grouping_.by_reason() ? of.planned_hours + of.excluded_hours : 0;
+      const double apart = grouping_.by_reason ? of.planned_hours + of.excluded_hours : 0;
       return std::pair(of.down_hours + apart, of.outages);
     };
     std::ranges::stable_sort(groups, std::greater<>(), weight);
@@ -322,10 +323,9 @@ class Summariser {
       }
       costs.by_size.push_back({{nodes::size_class_name(size)}, figures});
     }
-    join.unexplained.scan([&](const nodes::Victim& job) {
-      if (!is_asked(job.end) || costs.unexplained_node_fails++ >= kUnexplainedShown) return;
+    costs.unexplained_node_fails = tallies_.unexplained_node_fails;
+    for (const nodes::Victim& job : tallies_.unexplained)
       costs.unexplained.push_back({job.job_id, job.user, {job.end}, job.node});
-    });
     return costs;
   }
 
@@ -352,7 +352,7 @@ class Summariser {
   Context& context_;
   const io::Timeline& timeline_;
   const OutageQuery& query_;
-  OutageGrouping grouping_;
+  const OutageGrouping grouping_;
   OutageTables tables_;
   std::optional<VictimTables> join_;
   // Cut to the period that was asked for.

@@ -1,18 +1,15 @@
 #include "stages/nodes/outages.hpp"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <boost/serialization/set.hpp>
 
 #include "io/jobs/job_store.hpp"
 #include "io/results/result_file.hpp"
 #include "kernels/nodes/mass_failures.hpp"
+#include "kernels/nodes/node_names.hpp"
 #include "mpi/dataflow.hpp"
 #include "mpi/sorter.hpp"
 #include "stages/nodes/describe_downtime.hpp"
 #include "stages/nodes/node_tracer.hpp"
-#include "stages/nodes/observe.hpp"
-#include "stages/nodes/older_store.hpp"
 #include "stages/nodes/seen_names.hpp"
 
 namespace rasmine::stages {
@@ -21,7 +18,7 @@ namespace {
 using nodes::FaultBurst;
 using nodes::Outage;
 
-constexpr io::ResultKind kOutagesResult{"outages", "outages", 2};
+constexpr io::ResultKind kOutagesResult{"outages", "outages", 3};
 
 template <class Row, auto... Keys>
 void write_sorted(mpi::Communicator& comm, dist::Sorter<Row, Keys...>& sorter,
@@ -34,23 +31,10 @@ void write_sorted(mpi::Communicator& comm, dist::Sorter<Row, Keys...>& sorter,
   });
 }
 
-// Each of the inventory's nodes once, or else all that were seen.
-std::uint64_t count_machine_nodes(mpi::Communicator& comm, const io::Timeline& timeline,
-                                  std::span<const SeenNode> seen_here) {
-  const std::uint64_t seen = comm.sum(std::ranges::count_if(
-      seen_here, [&](const SeenNode& row) { return timeline.hierarchy().is_node(row.node); }));
-  absl::flat_hash_set<std::string> listed;
-  for (const std::string& host : timeline.inventory().nodes) {
-    listed.emplace(timeline.hierarchy().node_of(host));
-  }
-  return listed.empty() ? seen : listed.size();
-}
-
 void write_outages(Context& context, const io::Timeline& timeline, const io::JobStore* accounting,
                    bool with_bursts, const io::ResultFile& result) {
   mpi::Communicator& comm = context.comm;
   StageTimer timer(context, "outages");
-  const nodes::Observation observation = observe(context, timeline);
   // One node's rows are made in order on one rank, so their ties stay in order.
   dist::Sorter<Outage, &Outage::start, &Outage::node> outages(context);
   dist::Sorter<FaultBurst, &FaultBurst::first, &FaultBurst::node> bursts(context);
@@ -60,18 +44,17 @@ void write_outages(Context& context, const io::Timeline& timeline, const io::Job
   std::set<std::string> categories;
   bool has_lengths = false;
   Micros lacks_reason_until = kLongAgo;
-  nodes::LogMatcher matcher;
-  const auto on_node = [&](const NodeTrace& trace) {
-    matcher.add(trace.records);
+  const auto on_node = [&](const NodeTrace& trace, const MachineStates& machine) {
     timer.add_work(trace.records.size());
     if (!trace.downtimes.empty()) traced.push_back(trace.entries[0]->node);
     for (const nodes::Downtime& downtime : trace.downtimes) {
-      Outage outage = describe(timeline, observation, rules, trace, downtime);
-      if (lacks_reason(trace, downtime))
-        lacks_reason_until =
-            std::max(lacks_reason_until, std::min(outage.down_until, observation.period.last));
+      Outage outage = describe(timeline, machine.observation, rules, trace, downtime);
+      if (lacks_reason(trace, downtime)) {
+        const Micros until = std::min(outage.down_until, machine.observation.period.last);
+        lacks_reason_until = std::max(lacks_reason_until, until);
+      }
       if (outage.is_failure()) {
-        starts.push_back({{outage.start, outage.start}, trace.entries[0]->node_hash});
+        starts.push_back({{outage.start, outage.start}, trace.entries[0]->node_hash, outage.start});
         categories.insert(outage.first_category);
         has_lengths = has_lengths || outage.has_length();
       }
@@ -81,31 +64,32 @@ void write_outages(Context& context, const io::Timeline& timeline, const io::Job
       outages.add(std::move(outage));
     }
   };
-  Doubt doubt = trace_nodes(context, timeline, rules, {true, accounting, on_node});
-  require_one_clock(context, timeline, matcher);
-  doubt.log_until = std::max(doubt.log_until, comm.max(lacks_reason_until));
-  std::vector<SeenNode> seen;
-  for (std::string& node : find_seen_nodes(context, timeline, traced))
-    seen.push_back({std::move(node)});
+  const MachineStates machine = trace_nodes(context, timeline, rules, {true, accounting, on_node});
 
-  OutageFacts facts{{observation.period.first}, count_machine_nodes(comm, timeline, seen)};
-  for (const Period gap : observation.gaps)
+  const LocationHierarchy& hierarchy = timeline.hierarchy();
+  const bool has_inventory = !timeline.inventory().nodes.empty();
+  std::vector<SeenNode> seen;
+  std::uint64_t counted = 0;
+  for (std::string& node : find_seen_nodes(context, timeline, traced)) {
+    counted += has_inventory ? hierarchy.names()->is_listed(node) : hierarchy.is_node(node);
+    seen.push_back({std::move(node)});
+  }
+  counted = comm.sum(counted);
+  OutageFacts facts{{machine.observation.period.first}};
+  for (const Period gap : machine.observation.gaps)
     facts.edges.insert(facts.edges.end(), {gap.first, gap.last});
-  facts.edges.push_back(observation.period.last);
-  facts.doubt = doubt;
-  const auto is_listed = [&](const SeenNode& row) {
-    return timeline.hierarchy().names()->is_listed(row.node);
-  };
-  const bool fits_inventory =
-      comm.any(timeline.inventory().nodes.empty() || std::ranges::any_of(seen, is_listed));
+  facts.edges.push_back(machine.observation.period.last);
+  facts.nodes = has_inventory ? comm.sum(find_listed_nodes(context, timeline).size()) : counted;
+  facts.missing = machine.missing;
+  facts.missing.log_until = std::max(facts.missing.log_until, comm.max(lacks_reason_until));
   facts.tells_availability =
-      (comm.any(has_lengths) && fits_inventory) || !comm.any(!starts.empty());
-  for (std::set<std::string>& theirs : mpi::gather_objects(comm, categories))
-    categories.merge(theirs);
+      (comm.any(has_lengths) && (!has_inventory || counted > 0)) || !comm.any(!starts.empty());
+  categories = dist::reduce(comm, categories, [](auto& kept, auto& more) { kept.merge(more); });
   facts.first_categories.assign(categories.begin(), categories.end());
-  std::vector<Period> mass_failures = nodes::find_mass_failures(
+  std::vector<nodes::MassFailure> mass_failures = nodes::find_mass_failures(
       dist::flattened(comm.gather(nodes::condense_bursts(std::move(starts)))), facts.nodes);
   comm.broadcast(mass_failures);
+  for (const nodes::MassFailure& one : mass_failures) facts.onsets.push_back(one.onset);
 
   const auto file = result.begin(comm, io::OutageTable::column_names());
   write_sorted(comm, outages, *file, "outages", [&](Outage& outage) {
@@ -121,12 +105,14 @@ OutageTables open_tables(Context& context, const io::Timeline& timeline,
                          const io::JobStore* accounting, bool with_bursts,
                          const io::ResultFile& result, std::optional<Micros> since = {}) {
   if (!result.is_current(context.comm, io::OutageTable::column_names())) {
-    require_states(timeline);
+    if (const auto lack = io::find_lack_of_states(timeline)) throw TooLittleData(*lack);
     write_outages(context, timeline, accounting, with_bursts, result);
   }
   const std::shared_ptr<const io::ColumnReader> file(new io::ColumnReader(result.open()));
   const auto facts = result.read<OutageFacts>();
-  require_no_doubt(timeline, facts.doubt, since.value_or(facts.edges.back() - 28 * kDay));
+  const Micros from = since.value_or(facts.edges.back() - 28 * kDay);
+  if (const auto lack = io::find_lack_since(timeline, facts.missing, from))
+    throw TooLittleData(*lack);
   return {{file, "outages"}, {file, "spells"}, {file, "seen_nodes"}, facts, facts.observation()};
 }
 

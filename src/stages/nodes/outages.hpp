@@ -5,12 +5,11 @@
 
 #include "io/hdf5/table.hpp"
 #include "io/jobs/job_store.hpp"
-#include "io/store/timeline.hpp"
+#include "io/store/node_states.hpp"
 #include "kernels/nodes/observation.hpp"
 #include "kernels/nodes/outage.hpp"
 #include "kernels/nodes/victim_finder.hpp"
 #include "stages/context.hpp"
-#include "stages/nodes/older_store.hpp"
 
 namespace rasmine::io {
 
@@ -36,11 +35,12 @@ struct OutageFacts {
   bool tells_availability = false;
   // Sorted.
   std::vector<std::string> first_categories{};
-
-  Doubt doubt{};
+  // For each mass failure, as in MassFailure.
+  std::vector<Micros> onsets{};
+  io::MissingStates missing{};
 
   nodes::Observation observation() const;
-  RASMINE_FIELDS(edges, nodes, tells_availability, first_categories, doubt)
+  RASMINE_FIELDS(edges, nodes, tells_availability, first_categories, onsets, missing)
 };
 
 struct OutageTables {

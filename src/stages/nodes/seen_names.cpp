@@ -6,7 +6,6 @@
 #include "kernels/base/hash.hpp"
 #include "kernels/nodes/node_names.hpp"
 #include "mpi/dataflow.hpp"
-#include "mpi/serialize.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -43,8 +42,10 @@ std::vector<std::string> to_owners(mpi::Communicator& comm, const NameSet& names
       dist::shuffle(comm, std::vector(names.begin(), names.end()), [](const std::string& name) {
         return stable_hash(nodes::host_key(nodes::short_name(name).value_or(name)));
       });
+  // Most names come from many ranks, so they are made distinct before they are sorted.
+  const NameSet distinct(owned.begin(), owned.end());
+  owned.assign(distinct.begin(), distinct.end());
   std::ranges::sort(owned);
-  owned.erase(std::unique(owned.begin(), owned.end()), owned.end());
   return owned;
 }
 
@@ -90,6 +91,15 @@ std::vector<std::string> find_seen_nodes(Context& context, const io::Timeline& t
     if (!location.empty()) seen.emplace(hierarchy.node_of(location));
   }
   return to_owners(context.comm, seen);
+}
+
+std::vector<std::string> find_listed_nodes(Context& context, const io::Timeline& timeline) {
+  const std::vector<std::string>& hosts = timeline.inventory().nodes;
+  const mpi::Share share = dist::share_of(context.comm, hosts.size());
+  NameSet listed;
+  for (const std::string& host : std::span(hosts).subspan(share.begin, share.size()))
+    listed.emplace(timeline.hierarchy().node_of(host));
+  return to_owners(context.comm, listed);
 }
 
 }  // namespace rasmine::stages

@@ -19,4 +19,7 @@ void find_host_names(Context& context, const io::StorePaths& paths, io::Manifest
 std::vector<std::string> find_seen_nodes(Context& context, const io::Timeline& timeline,
                                          std::span<const std::string> named = {});
 
+// Collective. This rank's part of the inventory's nodes, each once.
+std::vector<std::string> find_listed_nodes(Context& context, const io::Timeline& timeline);
+
 }  // namespace rasmine::stages

@@ -7,7 +7,6 @@
 #include "io/store/segment_folder.hpp"
 #include "kernels/base/text.hpp"
 #include "mpi/dataflow.hpp"
-#include "mpi/partition.hpp"
 #include "stages/jobs/job_clock.hpp"
 #include "stages/nodes/job_joiner.hpp"
 
@@ -15,8 +14,6 @@ namespace rasmine::stages {
 namespace {
 
 constexpr io::ResultKind kVictimsResult{"victims", "outages", 3};
-// Of --memory, for a job that turns out to be a victim.
-constexpr std::uint64_t kBytesPerJoinedJob = 512;
 
 void sum_exposure(mpi::Communicator& comm, nodes::JobExposure& exposure) {
   comm.sum_each(exposure.jobs);
@@ -56,10 +53,11 @@ void write_victims(Context& context, const io::Timeline& timeline, const io::Job
   Writer by_chance(comm, *file, "by_chance");
   Writer stopped(comm, *file, "stopped");
   Writer unexplained(comm, *file, "unexplained");
-  JobJoiner joiner(timeline, outages, context.memory_bytes);
+  JobJoiner joiner(context, timeline, outages);
   const std::uint64_t total = jobs.info().jobs;
+  // Every job of a round may turn out to be a victim.
   const std::uint64_t rounds =
-      total / (context.memory_bytes / kBytesPerJoinedJob * comm.size()) + 1;
+      total / (context.batch_rows(sizeof(nodes::Victim)) * comm.size()) + 1;
   for (std::uint64_t round = 0; round < rounds; ++round) {
     const mpi::Share share =
         mpi::even_share(total, round * comm.size() + comm.rank(), rounds * comm.size());

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "io/jobs/job_store.hpp"
-#include "kernels/nodes/job_sizes.hpp"
+#include "kernels/nodes/outage_tally.hpp"
 #include "stages/nodes/outages.hpp"
 
 namespace rasmine::io {

@@ -5,41 +5,54 @@
 #include <vector>
 
 #include "kernels/ranking/machine.hpp"
-#include "kernels/ranking/mass_onsets.hpp"
+#include "mpi/sorter.hpp"
 #include "stages/nodes/victims.hpp"
-#include "stages/ranking/mark_store.hpp"
 
 namespace rasmine::stages {
+
+// One part of a node's history. There may be one for each record, so it is small and plain.
+struct HistoryRow {
+  enum Kind : std::uint8_t { kName, kListed, kErrors, kFailure, kOtherDowntime, kLostJob };
+
+  std::uint64_t node_hash = 0;
+  // The second is the last record of errors, the end of a downtime, or the start of a lost job's
+  // outage. A name has up to 16 of its bytes here.
+  std::array<Micros, 2> times{};
+  // Records, the number of a mass failure, node-seconds, or where those bytes lie in the name.
+  std::uint64_t amount : 43 = 0;
+  // The type of errors, the cause of a failure, or the number of those bytes.
+  std::uint64_t detail : 16 = 0;
+  Kind kind : 3 = kListed;
+  nodes::Service service : 2 = nodes::Service::kUpOrUnknown;
+};
 
 // What a store knew of each node just before `now`. Each node is on one rank.
 class Histories {
  public:
-  enum class Errors { kAll, kFirstTimeOnly };
+  enum class Detail { kAll, kWithoutErrors };
 
   // Collective. `victims` is null for a store with no jobs.
   Histories(Context& context, const io::Timeline& timeline, const OutageTables& outages,
             const io::VictimTable* victims, Micros now);
 
   const ranking::Covariates& covariates() const { return covariates_; }
-  std::uint64_t nodes_here() const { return marks_.nodes().size(); }
 
-  // This rank's nodes, in no order that a result may depend on.
-  void for_each(Errors errors, absl::FunctionRef<void(const ranking::History&)> visit);
+  // This rank's nodes, in no order that a result may depend on. A collective call must follow.
+  void for_each(Detail detail, absl::FunctionRef<void(const ranking::History&)> visit);
 
  private:
-  void send_inventory();
-  void send_errors();
-  void send_outages(const OutageTables& tables);
-  void send_victims(const io::VictimTable& victims);
-  void find_places();
+  std::uint64_t add_name(std::string_view node);
+  void scan_errors(Context& context, Micros now);
+  void add_places(std::string_view node);
 
-  mpi::Communicator& comm_;
   const io::Timeline& timeline_;
-  Micros now_;
+  const std::vector<Micros>& onsets_;
   ranking::Covariates covariates_;
-  MarkStore marks_;
-  ranking::MassOnsets onsets_;
-  // For each of this rank's nodes and each level.
+  dist::Sorter<HistoryRow, &HistoryRow::node_hash> by_node_;
+  // The inventory's number of nodes, by place_key. Only that tells a place's size without a look at
+  // the future.
+  absl::flat_hash_map<std::uint64_t, float> place_sizes_;
+  // For each of this rank's nodes and each level, from the first pass on.
   std::vector<ranking::NodePlace> places_;
 };
 

@@ -4,14 +4,15 @@
 
 #include "io/jobs/job_store.hpp"
 #include "kernels/base/text.hpp"
-#include "kernels/ranking/repair_list.hpp"
+#include "kernels/ranking/list_maker.hpp"
 #include "stages/exports.hpp"
 #include "stages/predict/learning_store.hpp"
-#include "stages/ranking/passes.hpp"
+#include "stages/ranking/histories.hpp"
 
 namespace rasmine::stages {
 namespace {
 
+using ranking::History;
 using ranking::RepairList;
 
 constexpr io::ResultKind kRankingsResult{"rankings", "nodes", 3};
@@ -74,6 +75,106 @@ void write_lists(io::ColumnWriter& file, const ranking::Calendar& calendar,
   std::move(rows).queue(file, "rankings/");
 }
 
+// The first pass over the histories counts the nodes, and the outages of each place, for every
+// rank.
+ranking::MachineSurvey survey_machine(mpi::Communicator& comm, Histories& histories,
+                                      ranking::Calendar calendar, StageTimer& timer) {
+  ranking::RiskSet risk_set(calendar);
+  std::vector<ranking::PlaceChange> changes;
+  std::size_t merge_at = 1 << 14;
+  histories.for_each(Histories::Detail::kWithoutErrors, [&](const History& history) {
+    timer.add_work(1);
+    risk_set.add(calendar, history);
+    ranking::add_outages(calendar, history, changes);
+    if (changes.size() < merge_at) return;
+    ranking::merge_changes(changes);
+    merge_at = std::max(merge_at, 2 * changes.size());
+  });
+  comm.sum_each(risk_set.counts());
+  ranking::merge_changes(changes);
+  changes = dist::shuffle(comm, std::move(changes), &ranking::PlaceChange::place);
+  ranking::merge_changes(changes);
+  return {std::move(calendar), histories.covariates(),
+          ranking::Neighbourhood(dist::concatenate(comm, std::move(changes))), std::move(risk_set)};
+}
+
+// All ranks' examples, and the sums of their totals, on every rank.
+ranking::HazardSample pool(mpi::Communicator& comm, ranking::HazardSample sample,
+                           std::uint32_t steps) {
+  sample.examples = dist::concatenate(comm, std::move(sample.examples));
+  sample.features = dist::concatenate(comm, std::move(sample.features));
+  sample.sort_examples();
+  const std::vector<bool> is_needed = sample.covariates_of_examples();
+  std::vector<std::int64_t> units;
+  for (std::size_t covariate = 0; covariate < sample.totals.size(); ++covariate) {
+    sample.totals[covariate].resize(is_needed[covariate] ? steps : 0);
+    for (const ranking::FadedSum& sum : sample.totals[covariate])
+      units.insert(units.end(), sum.units.begin(), sum.units.end());
+  }
+  comm.sum_each(units);
+  auto next = units.begin();
+  for (std::vector<ranking::FadedSum>& totals : sample.totals) {
+    for (ranking::FadedSum& sum : totals) {
+      for (std::int64_t& unit : sum.units) unit = *next++;
+    }
+  }
+  return sample;
+}
+
+// The second pass gives a model for each cutoff, on every rank. Each is fitted by one.
+std::vector<ranking::HazardModel> learn_hazards(mpi::Communicator& comm, Histories& histories,
+                                                const ranking::MachineSurvey& machine) {
+  const std::vector<std::uint32_t>& cutoffs = machine.calendar.cutoffs();
+  std::vector<ranking::HazardModel> models(cutoffs.size());
+  if (machine.risk_set.all_failing() < ranking::kFewestExamples) return models;
+  ranking::ExampleCollector collector(machine);
+  histories.for_each(Histories::Detail::kAll,
+                     [&](const History& history) { collector.add(history); });
+  const ranking::HazardSample sample = pool(comm, collector.take(), machine.calendar.steps());
+
+  struct FittedTerm {
+    ranking::Term term;
+    std::size_t cutoff = 0;
+  };
+  std::vector<FittedTerm> terms;
+  const mpi::Share share = dist::share_of(comm, cutoffs.size());
+  for (std::size_t turn = share.begin; turn < share.end; ++turn) {
+    // A later cutoff has more to learn from, so each rank takes early and late ones in turn.
+    const std::size_t cutoff = turn % 2 == 0 ? turn / 2 : cutoffs.size() - 1 - turn / 2;
+    for (const ranking::Term& term : ranking::fit_hazard(machine, sample, cutoffs[cutoff]))
+      terms.push_back({term, cutoff});
+  }
+  for (const FittedTerm& one : dist::concatenate(comm, std::move(terms)))
+    models[one.cutoff].push_back(one.term);
+  return models;
+}
+
+struct MadeLists {
+  std::vector<ranking::CutoffLists> cutoffs;
+  std::vector<ranking::ChronicNode> chronic;
+  RASMINE_FIELDS(cutoffs, chronic)
+};
+
+// The third pass makes the lists, for the root.
+MadeLists make_lists(mpi::Communicator& comm, Histories& histories,
+                     const ranking::MachineSurvey& machine,
+                     std::span<const ranking::HazardModel> models, std::uint64_t top) {
+  ranking::ListMaker maker(machine, models, top);
+  const std::uint64_t fewest = ranking::fewest_chronic_outages(machine.own_outages, machine.nodes);
+  MadeLists made;
+  histories.for_each(Histories::Detail::kAll, [&](const History& history) {
+    maker.add(history);
+    const std::uint64_t outages = history.own_outages(machine.calendar.now());
+    if (outages >= fewest) made.chronic.push_back({std::string(history.node), outages});
+  });
+  made.cutoffs = maker.take();
+  return dist::reduce(comm, std::move(made), [&](MadeLists& kept, MadeLists& more) {
+    for (std::size_t i = 0; i < kept.cutoffs.size(); ++i)
+      kept.cutoffs[i].merge(std::move(more.cutoffs[i]), top);
+    std::ranges::move(more.chronic, std::back_inserter(kept.chronic));
+  });
+}
+
 }  // namespace
 
 RepairList rank_nodes(Context& context, const std::filesystem::path& store,
@@ -97,11 +198,10 @@ RepairList rank_nodes(Context& context, const std::filesystem::path& store,
 
   Histories histories(context, timeline, outages, joined ? &joined->victims : nullptr,
                       calendar.now());
-  timer.add_work(histories.nodes_here());
-  ranking::MachineSurvey machine = survey_machine(context, histories, std::move(calendar));
+  ranking::MachineSurvey machine = survey_machine(comm, histories, std::move(calendar), timer);
   machine.zone = zone.rules();
-  const std::vector<ranking::HazardModel> models = learn_hazards(context, histories, machine);
-  MadeLists made = make_lists(context, histories, machine, models, options.top);
+  const std::vector<ranking::HazardModel> models = learn_hazards(comm, histories, machine);
+  MadeLists made = make_lists(comm, histories, machine, models, options.top);
 
   RepairList list;
   if (comm.is_root()) {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "kernels/nodes/duplicate_filter.hpp"
+#include "kernels/nodes/host_cache.hpp"
 #include "kernels/nodes/host_list.hpp"
 #include "kernels/nodes/mass_failures.hpp"
 #include "kernels/nodes/node_history.hpp"
@@ -80,11 +81,29 @@ TEST(HostList, IsNotSeenInOtherLocations) {
   for (const char* text : {"a,b", "cn[1-2]", "cn[1-", "cn["}) EXPECT_TRUE(is_host_list(text));
 }
 
-TEST(MassFailures, AreTheSameWhenSharesAreCondensedFirst) {
+TEST(HostCache, ComputesEachNameOnceUntilItIsFull) {
+  std::size_t calls = 0;
+  HostCache<std::string> cache([&](std::string_view name) {
+    ++calls;
+    return std::string(name);
+  });
+  const Names names{"", "1", "cn", "cn0", "cn1", "cn10", "cn1a", "cn:"};
+  for (int pass = 0; pass < 2; ++pass) {
+    for (const std::string& name : names) EXPECT_EQ(cache[name], name);
+  }
+  EXPECT_EQ(calls, names.size());
+  for (std::size_t i = 0; i < HostCache<std::string>::kMostValues; ++i)
+    ASSERT_EQ(cache["n" + std::to_string(i)], "n" + std::to_string(i));
+  calls = 0;
+  EXPECT_EQ(cache["cn1"], "cn1");
+  EXPECT_EQ(calls, 1U);
+}
+
+TEST(MassFailures, AndTheirOnsetsAreTheSameWhenSharesAreCondensedFirst) {
   std::mt19937 random(2);
   std::vector<OutageBurst> all;
   std::vector<std::vector<OutageBurst>> shares(5);
-  std::vector<Period> expected;
+  std::vector<MassFailure> expected;
   Period chain;
   std::set<std::uint64_t> nodes;
   for (int i = 0; i < 5000; ++i) {
@@ -95,10 +114,11 @@ TEST(MassFailures, AreTheSameWhenSharesAreCondensedFirst) {
     chain = {nodes.empty() ? time : chain.first, time};
     const std::uint64_t node = random() % 14;
     nodes.insert(node);
-    shares[random() % shares.size()].push_back({{time, time}, node});
+    shares[random() % shares.size()].push_back({{time, time}, node, time});
     if (nodes.size() <= 8) continue;
-    if (expected.empty() || expected.back().first != chain.first) expected.emplace_back();
-    expected.back() = chain;
+    if (expected.empty() || expected.back().starts.first != chain.first)
+      expected.push_back({chain, time});
+    expected.back().starts = chain;
   }
   for (const std::vector<OutageBurst>& share : shares) {
     std::ranges::copy(condense_bursts(share), std::back_inserter(all));

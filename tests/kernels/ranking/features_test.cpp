@@ -2,10 +2,8 @@
 
 #include <cmath>
 #include <map>
-#include <set>
 
 #include "kernels/ranking/made_up_machine.hpp"
-#include "kernels/ranking/mass_onsets.hpp"
 
 namespace rasmine::ranking {
 namespace {
@@ -116,30 +114,6 @@ TEST(Calendar, CutsAreMondaysFromThreeTenthsOnWithAWholeHorizonLeft) {
     EXPECT_EQ(calendar.time(calendar.cutoffs()[7]), calendar.now());
   }
   EXPECT_EQ(Calendar({-9 * kDay, 0}, 1, kSevenDays).time(0), -3 * kDay);
-}
-
-TEST(MassOnsets, AreTheStartOfTheNinthNodeHoweverTheOutagesAreShared) {
-  for (std::uint64_t seed = 0; seed < 50; ++seed) {
-    Random random(seed);
-    std::vector parts(1, MassOnsets(100));
-    std::map<std::uint64_t, std::set<std::uint64_t>> nodes;
-    std::map<std::uint64_t, Micros> wanted;
-    for (Micros time = 0; time < 90; ++time) {
-      const MassOnsets::Member member{1 + static_cast<std::uint64_t>(time / 18), random.below(14),
-                                      time};
-      if (random.chance(0.1)) parts.emplace_back(100);
-      parts.back().add(member);
-      nodes[member.mass_failure].insert(member.node_hash);
-      if (nodes[member.mass_failure].size() == 9) wanted.emplace(member.mass_failure, time);
-    }
-    MassOnsets all(100);
-    for (const MassOnsets& part : parts) {
-      for (const MassOnsets::Member& member : part.members()) all.add(member);
-    }
-    for (std::uint64_t number = 0; number <= 5; ++number) {
-      EXPECT_EQ(all.own_until(number), wanted.contains(number) ? wanted[number] : kNever);
-    }
-  }
 }
 
 TEST(History, IgnoresErrorsAroundADowntimeButNotByAnEndOnTheNextDay) {

@@ -23,7 +23,7 @@ class MadeUpMachine {
       covariates_.kinds.push_back(fmt::format("k{}", kind));
     for (std::size_t node = 0; node < nodes; ++node) {
       histories[node].node = names_.emplace_back(fmt::format("n{:04}", node));
-      const std::string& rack = names_.emplace_back(fmt::format("r{}", node / 8));
+      const std::string rack = fmt::format("r{}", node / 8);
       histories[node].places = {&places_.emplace_back(NodePlace{rack, place_key(0, rack), 0.25F}),
                                 1};
     }
@@ -38,7 +38,7 @@ class MadeUpMachine {
       add_outages(calendar, history, changes);
     }
     merge_changes(changes);
-    return {calendar, covariates_, Neighbourhood(std::vector(1, changes)), risk_set};
+    return {calendar, covariates_, Neighbourhood(changes), risk_set};
   }
 
   HazardSample sample(const MachineSurvey& machine) const {

@@ -1,6 +1,4 @@
-#include "kernels/nodes/node_questions.hpp"
-
-#include <algorithm>
+#include "kernels/nodes/node_queries.hpp"
 
 namespace rasmine::nodes {
 namespace {
@@ -12,10 +10,8 @@ Micros time_of_next(std::span<const NodeRecord> records, std::size_t index, cons
   return found == later.end() ? -kLongAgo : found->time;
 }
 
-}  // namespace
-
-std::vector<Question> ask_for_signs_of_life(std::span<const NodeRecord> records, Micros run_gap) {
-  std::vector<Question> questions;
+void ask_for_signs_of_life(std::span<const NodeRecord> records, Micros run_gap,
+                           std::vector<NodeQuery>& queries) {
   // The earliest failure that the next boot could end.
   Micros failed = kNever;
   // A crash kernel logs while it saves the dump, and that is no sign of life.
@@ -26,20 +22,19 @@ std::vector<Question> ask_for_signs_of_life(std::span<const NodeRecord> records,
     saves_dump = saves_dump || record.change == Change::kCrashKernel;
     if (record.change != Change::kBoot) continue;
     if (failed != kNever && !saves_dump && !is_quick_reboot(failed, record.time, run_gap)) {
-      questions.push_back({i, {failed + kLastWords + 1, record.time - kLastWords - 1}});
+      queries.push_back(
+          {NodeQuery::kLastAlive, i, {failed + kLastWords + 1, record.time - kLastWords - 1}});
     }
     failed = kNever;
     saves_dump = false;
   }
-  return questions;
 }
 
-std::vector<Question> ask_for_running_jobs(std::span<const NodeRecord> records) {
+void ask_for_running_jobs(std::span<const NodeRecord> records, std::vector<NodeQuery>& queries) {
   const auto settles_reboot = [](const NodeRecord& record) {
     return record.change >= Change::kResponding ||
            (record.holds() && record.change != Change::kRebootQueued);
   };
-  std::vector<Question> questions;
   Micros queued_until = kLongAgo;
   Micros last_seen_empty = kLongAgo;
   for (const NodeRecord& record : records) {
@@ -56,13 +51,13 @@ std::vector<Question> ask_for_running_jobs(std::span<const NodeRecord> records) 
       queued_until = time_of_next(records, i, settles_reboot);
       last = std::max(last, queued_until - kClockSlack);
     }
-    questions.push_back({i, {record.time + 1, last}, last_seen_empty < record.time});
+    queries.push_back(
+        {NodeQuery::kLastJobEnd, i, {record.time + 1, last}, last_seen_empty < record.time});
   }
-  return questions;
 }
 
-std::vector<Question> ask_for_new_jobs(std::span<const NodeRecord> records) {
-  std::vector<Question> questions;
+void ask_for_new_jobs(std::span<const NodeRecord> records, std::vector<NodeQuery>& queries) {
+  const std::size_t before = queries.size();
   bool is_drained = false;
   const auto settles = [&](const NodeRecord& record) {
     return record.holds() || record.change == Change::kResume ||
@@ -73,18 +68,51 @@ std::vector<Question> ask_for_new_jobs(std::span<const NodeRecord> records) {
     is_drained = record.is_drain() || (is_drained && record.change != Change::kResume);
     // After a kill that no DOWN follows, the node is back already, and may just lack work.
     if (record.change == Change::kKill &&
-        (questions.empty() || questions.back().period.last <= record.time)) {
+        (queries.size() == before || queries.back().period.last <= record.time)) {
       const auto fails = [](const NodeRecord& next) { return next.holds() || next.fatal; };
       const Period soon{record.time + kClockSlack + 1,
                         std::min(time_of_next(records, i, fails), record.time + kOutageGap)};
-      if (soon.first <= soon.last) questions.push_back({i, soon});
+      if (soon.first <= soon.last) queries.push_back({NodeQuery::kNextJobStart, i, soon});
     }
     if (!record.holds() || record.end != kNever) continue;
     if (record.change == Change::kRebootQueued && !is_drained) continue;
     const Period period{record.time + kClockSlack + 1, time_of_next(records, i, settles)};
-    if (period.first <= period.last) questions.push_back({i, period});
+    if (period.first <= period.last) queries.push_back({NodeQuery::kNextJobStart, i, period});
   }
-  return questions;
+}
+
+}  // namespace
+
+std::vector<NodeQuery> make_queries(std::span<const NodeRecord> records, Micros run_gap,
+                                    bool about_jobs) {
+  std::vector<NodeQuery> queries;
+  ask_for_signs_of_life(records, run_gap, queries);
+  if (!about_jobs) return queries;
+  ask_for_running_jobs(records, queries);
+  ask_for_new_jobs(records, queries);
+  return queries;
+}
+
+void note_answer(const NodeQuery& query, Micros answer, std::span<NodeRecord> records) {
+  NodeRecord& record = records[query.record];
+  if (query.kind == NodeQuery::kLastAlive) record.last_alive = answer;
+  if (query.kind == NodeQuery::kLastJobEnd) record.last_job_end = answer;
+  if (query.kind == NodeQuery::kNextJobStart && answer != kLongAgo) record.next_job_start = -answer;
+}
+
+QueryIndex::QueryIndex(std::span<const NodeQuery> queries, std::span<Micros> answers)
+    : queries_(queries), answers_(answers) {
+  for (const NodeQuery& query : queries) {
+    const auto [entry, is_new] = number_of_hash_.try_emplace(query.node_hash, of_node_.size());
+    if (is_new) of_node_.emplace_back();
+    std::span<const NodeQuery>& of_kind = of_node_[entry->second][query.kind];
+    of_kind = {of_kind.empty() ? &query : of_kind.data(), &query + 1};
+  }
+}
+
+std::uint32_t QueryIndex::find(std::uint64_t node_hash) const {
+  const auto found = number_of_hash_.find(node_hash);
+  return found == number_of_hash_.end() ? kNoNode : found->second;
 }
 
 }  // namespace rasmine::nodes
