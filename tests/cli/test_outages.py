@@ -98,6 +98,8 @@ def test_outages_incidents_and_victims_equal_a_brute_force(rasmine, site, seed, 
         "node_hours_lost": sum(len(j.nodes) * (j.end - j.start) / HOUR
                                for j, _ in victims.values())}
     assert {key: summary[key] for key in expected} == pytest.approx(expected)
+    groups = rasmine.json("outages", site.store, "--by", "reason", *small, ranks=ranks)["groups"]
+    assert sum(group["victims"] for group in groups if group["outages"]) == len(victims)
 
     monthly = rasmine("outages", site.store, "--by", "month", "--json", *small, ranks=ranks).stdout
     for key in ("outages", "down_hours", "victims"):

@@ -202,6 +202,14 @@ def test_ranks_memory_and_line_order_change_nothing(rasmine, tmp_path):
     assert outputs == outputs[:1] * 5
 
 
+def test_names_of_any_length_are_listed_whole(rasmine, tmp_path):
+    names = [("abcdefghijk" * 30)[:length] for length in (1, 15, 16, 17, 32, 33, 250)]
+    rows = [failure(MONDAY + day * DAY, node) for day, node in enumerate(names)]
+    rows += [error(MONDAY + 8 * DAY, node) for node in names]
+    store = store_of(rasmine, tmp_path / "store", rows)
+    assert [node["node"] for node in rasmine.json("nodes", store, ranks=3)["nodes"]] == names[::-1]
+
+
 def site_store(rasmine, site, store, until="9999"):
     """Of the lines and the jobs' ends before a time."""
     store.mkdir()
