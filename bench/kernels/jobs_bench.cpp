@@ -41,6 +41,7 @@ struct Window {
 
   jobs::Learner learner;
   Micros start = month_of_jobs().back().submit / kDay * kDay;
+  trees::GrowOptions options = grow_options(learner.method, {}, start);
   jobs::RecentJobs recent{{}, true};
   std::vector<std::size_t> training;
 };
@@ -71,8 +72,7 @@ BENCHMARK(replay_job_history)->Unit(benchmark::kMillisecond);
 void bin_training_set(benchmark::State& state, jobs::Method method) {
   const Window window(method);
   for (auto _ : state) {
-    benchmark::DoNotOptimize(
-        window.recent.training_task(window.learner, window.training, window.start));
+    benchmark::DoNotOptimize(window.recent.training_set(window.learner, window.training));
   }
 }
 BENCHMARK_CAPTURE(bin_training_set, forest, jobs::Method::kForest)->Unit(benchmark::kMillisecond);
@@ -80,23 +80,21 @@ BENCHMARK_CAPTURE(bin_training_set, history, jobs::Method::kHistory)->Unit(bench
 
 void grow_tree(benchmark::State& state, jobs::Method method) {
   const Window window(method);
-  const jobs::TrainingTask task =
-      window.recent.training_task(window.learner, window.training, window.start);
+  const trees::TrainingSet set = window.recent.training_set(window.learner, window.training);
   std::size_t number = 0;
-  for (auto _ : state) benchmark::DoNotOptimize(grow_forest(task.set, task.options, {number++, 1}));
+  for (auto _ : state) benchmark::DoNotOptimize(grow_forest(set, window.options, {number++, 1}));
 }
 BENCHMARK_CAPTURE(grow_tree, forest, jobs::Method::kForest)->Unit(benchmark::kMillisecond);
 BENCHMARK_CAPTURE(grow_tree, history, jobs::Method::kHistory)->Unit(benchmark::kMillisecond);
 
 void grow_tree_for_one_day(benchmark::State& state) {
   const Window window(jobs::Method::kForest);
-  const jobs::TrainingTask task =
-      window.recent.training_task(window.learner, window.training, window.start);
+  const trees::TrainingSet set = window.recent.training_set(window.learner, window.training);
   const trees::Matrix queries =
       window.recent.samples(window.learner, window.recent.scored_jobs_since(window.start));
   std::vector<std::uint64_t> votes(queries.rows());
   std::size_t number = 0;
-  for (auto _ : state) add_votes(task.set, task.options, {number++, 1}, queries, votes);
+  for (auto _ : state) add_votes(set, window.options, {number++, 1}, queries, votes);
 }
 BENCHMARK(grow_tree_for_one_day)->Unit(benchmark::kMillisecond);
 

@@ -90,7 +90,7 @@ struct Exporter {
   bool operator==(const Exporter&) const = default;
 };
 
-template <jobs::Target kTarget>
+template <jobs::FailureKind kTarget>
 void export_predictions(const stages::Export& request) {
   stages::export_job_predictions(request, kTarget);
 }
@@ -130,9 +130,9 @@ void add_export(Command& program) {
       {"rejected", {stages::export_rejected}},
       {"jobs", {stages::export_jobs, true}},
       {"job-features", {stages::export_job_features, true}},
-      {"job-predictions", {export_predictions<jobs::Target::kFailed>}},
-      {"timeout-predictions", {export_predictions<jobs::Target::kTimeout>}},
-      {"memory-predictions", {export_predictions<jobs::Target::kOutOfMemory>}},
+      {"job-predictions", {export_predictions<jobs::FailureKind::kFailed>}},
+      {"timeout-predictions", {export_predictions<jobs::FailureKind::kTimeout>}},
+      {"memory-predictions", {export_predictions<jobs::FailureKind::kOutOfMemory>}},
   };
   command.option("DIR", options.store, "The store").required();
   command.choice("TABLE", options.exporter, tables, "The table").shown_default("").required();

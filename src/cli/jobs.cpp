@@ -222,7 +222,7 @@ void add_jobs_train(Command& program) {
           "last-outcome, tree, forest or history")
       .value_name("MODEL")
       .shown_default("history");
-  jobs::Target& outcome = command.keep<jobs::Target>();
+  jobs::FailureKind& outcome = command.keep<jobs::FailureKind>();
   const Option named = command.choice("--outcome", outcome, "What to learn besides failures")
                            .shown_default("all that have 20 cases");
   add_job_learning_options(command, options.learning);

@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "io/text/row_printer.hpp"
-#include "kernels/jobs/run.hpp"
+#include "kernels/jobs/encoded_job.hpp"
 #include "stages/context.hpp"
 
 // The tables of `rasmine export`. Each is defined beside the stage that makes its data.
@@ -26,7 +26,7 @@ void export_rules(const Export& request);
 // What each predictor raised in the periods that `evaluate` tested.
 void export_warnings(const Export& request);
 // Each model's probability for each job that the last evaluation tested.
-void export_job_predictions(const Export& request, jobs::Target target);
+void export_job_predictions(const Export& request, jobs::FailureKind target);
 
 // These are collective. Those of outages compute their tables if the store lacks them.
 void export_events(const Export& request);

@@ -8,7 +8,6 @@
 #include "io/report/html_page.hpp"
 #include "io/store/manifest_file.hpp"
 #include "io/store/segment_folder.hpp"
-#include "stages/jobs/kept_jobs.hpp"
 
 namespace rasmine::stages {
 namespace {

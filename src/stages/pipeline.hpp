@@ -92,15 +92,16 @@ void run_pipeline(Context& context, const RunOptions& given, Show show, const au
   }
   if (const auto& jobs = options.jobs) {
     if (!options.logs) join_if_possible(context, store);
+    SharedReplay replay;
     step(key_of_jobs("job_evaluation"), [&] {
-      JobEvaluation evaluation = evaluate_jobs(context, jobs->evaluate);
+      JobEvaluation evaluation = evaluate_jobs(context, jobs->evaluate, &replay);
       if (evaluation.not_evaluated) context.notice(*evaluation.not_evaluated);
       return evaluation;
     });
     step(options.logs ? "job_limits" : nullptr,
-         [&] { return evaluate_limits(context, jobs->evaluate); });
+         [&] { return evaluate_limits(context, jobs->evaluate, replay); });
     step(options.logs ? "job_train" : "train", [&] {
-      std::optional<TrainedJobs> trained = train_jobs(context, jobs->train);
+      std::optional<TrainedJobs> trained = train_jobs(context, jobs->train, std::move(replay));
       if (!trained) context.notice(kNoJobsToTrainOn);
       return trained;
     });

@@ -39,6 +39,17 @@ def test_a_run_covers_every_outcome_in_one_model(rasmine, run):
     assert plain["probability"] == risk["probability"] and "timeout_probability" not in plain
 
 
+def test_the_one_replay_of_a_run_gives_what_each_command_gives(rasmine, trace, run, tmp_path):
+    rasmine("jobs", "ingest", trace, "-o", tmp_path)
+    rasmine("jobs", "train", tmp_path, "--model", tmp_path / "alone", *QUICK)
+    assert (tmp_path / "alone").read_bytes() == (run[0] / "jobs.model").read_bytes()
+    for outcome, *_ in LIMITS:
+        options = ["--outcome", outcome, "--models", "last-outcome,history", *QUICK, "--json"]
+        stored = rasmine("jobs", "evaluate", run[0], *options)
+        assert "already" in stored.stderr
+        assert rasmine("jobs", "evaluate", tmp_path, *options).stdout == stored.stdout
+
+
 @pytest.mark.parametrize("ranks", [2, 3, 7])
 def test_outcomes_do_not_depend_on_ranks(rasmine, trace, run, tmp_path, ranks):
     summary = rasmine.json("jobs", "run", trace, "-o", tmp_path, "--models", "history", *QUICK,

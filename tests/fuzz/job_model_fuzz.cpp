@@ -16,7 +16,7 @@ void read(std::string_view bytes) {
   job.submit = std::min(model.history.until, 100 * 365 * kDay);
   jobs::JobPredictor predictor(model);
   predictor.predict(job);
-  predictor.predict_limit(job, jobs::Target::kTimeout);
+  predictor.predict_limit(job, jobs::FailureKind::kTimeout);
   predictor.advise(job, 1);
 }
 

@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "cli/present/page.hpp"
-#include "stages/jobs/model_gain.hpp"
+#include "stages/jobs/evaluate_jobs.hpp"
 
 namespace rasmine::cli {
 namespace {
@@ -15,12 +15,12 @@ constexpr std::size_t kMostDays = 400;
 constexpr char kHowOften[] = "How often do jobs fail?";
 
 // As in "of which 12 timed out".
-std::string_view verb_of(jobs::Target target) {
+std::string_view verb_of(jobs::FailureKind target) {
   return std::array{"failed", "timed out", "ran out of memory"}[static_cast<std::size_t>(target)];
 }
 
-jobs::Target target_of(const JobEvaluation& evaluation) {
-  return evaluation.options.outcome.value_or(jobs::Target::kFailed);
+jobs::FailureKind target_of(const JobEvaluation& evaluation) {
+  return evaluation.options.outcome.value_or(jobs::FailureKind::kFailed);
 }
 
 TextTable::Row job_scores(std::initializer_list<double> scores) {
@@ -33,7 +33,7 @@ TextTable::Row failure_cells(const jobs::FailureRate& row) {
   return {row.jobs, row.failed, say_share(row.failure_rate), std::llround(row.failed_node_hours)};
 }
 
-void print_workload(const jobs::WorkloadTables& workload, jobs::Target target) {
+void print_workload(const jobs::WorkloadTables& workload, jobs::FailureKind target) {
   const TextTable::Row heading{"jobs", verb_of(target), "rate", "node-hours lost"};
   TextTable table({"submitted"}, heading);
   for (const auto& day : workload.weekday) table.add_row({day.weekday}, failure_cells(day));
@@ -325,7 +325,7 @@ void print(const stages::TrainedJobs& trained) {
              trained.simulated ? "simulated " : "", trained.failed, trained.model);
   for (const auto& [outcome, count] : trained.outcomes) {
     print_text("  and on {}, of which {} {}\n", counted(count.jobs, "job"), count.failed,
-               verb_of(value_named<jobs::Target>(outcome).value()));
+               verb_of(value_named<jobs::FailureKind>(outcome).value()));
   }
 }
 

@@ -10,7 +10,7 @@
 #include "io/jobs/job_values.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/text.hpp"
-#include "kernels/jobs/fragments.hpp"
+#include "kernels/jobs/attempts.hpp"
 #include "kernels/nodes/host_list.hpp"
 
 namespace rasmine::io {

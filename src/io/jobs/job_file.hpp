@@ -69,7 +69,7 @@ struct JobFileSummary {
 // The Cluster column of a simulated trace.
 inline constexpr std::string_view kSimulatedCluster = "rasmine-simulated";
 
-// Also gets the fragments of kernels/jobs/fragments.hpp.
+// Also gets the fragments of kernels/jobs/attempts.hpp.
 using JobSink = std::function<void(jobs::Job&&)>;
 
 // Reads sacct's tables and JSON, jobcomp/filetxt, the accounting of PBS, LSF or Grid Engine, CSV or

@@ -8,7 +8,7 @@
 #include "io/jobs/job_formats.hpp"
 #include "io/jobs/job_resources.hpp"
 #include "kernels/base/text.hpp"
-#include "kernels/jobs/fragments.hpp"
+#include "kernels/jobs/attempts.hpp"
 
 // The accounting log of OpenPBS, PBS Professional and Torque:
 // "03/14/2024 09:00:00;E;4101.server;user=ann ctime=1710403200 ... Exit_status=0".

@@ -6,7 +6,7 @@
 
 #include "io/files/file.hpp"
 #include "kernels/base/error.hpp"
-#include "kernels/jobs/run_record.hpp"
+#include "kernels/jobs/history.hpp"
 
 namespace rasmine::io {
 namespace {

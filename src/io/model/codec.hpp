@@ -90,6 +90,8 @@ template <class T>
 void transfer(auto& port, T& value) {
   if constexpr (std::is_arithmetic_v<T>) {
     port.bytes(&value, sizeof value);
+  } else if constexpr (requires { port.gather(value); }) {
+    port.gather(value);
   } else if constexpr (IsSince<T>) {
     if (port.version >= T::kFirstFormat) transfer(port, value.value);
   } else if constexpr (IsPacked<T>) {
@@ -122,6 +124,7 @@ void store(Stored& stored, const Kernel& kernel) {
     store(stored.value, kernel);
   } else if constexpr (IsPacked<Stored>) {
     PayloadWriter writer{UINT32_MAX};
+    writer.out.reserve(kernel.size() * sizeof(typename Stored::PackedRecord));
     for (const auto& item : kernel) {
       typename Stored::PackedRecord record;
       store(record, item);

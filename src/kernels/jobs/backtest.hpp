@@ -27,6 +27,8 @@ struct WindowTask {
   std::uint64_t end_row = 0;
   // By learner.
   std::vector<trees::TreeRange> trees;
+  // No later backtest has a part in it.
+  bool ends_here = true;
 };
 
 // What one of the backtests that share a trace does: windows that follow each other, of which it
@@ -63,7 +65,7 @@ struct TestedWindow {
 class Backtest {
  public:
   // Gets each window of the share in turn, even one with no scored job.
-  using Sink = std::function<void(TestedWindow&&)>;
+  using Sink = std::function<void(const WindowTask&, TestedWindow&&)>;
 
   // The plan and the share must outlive it.
   Backtest(const BacktestPlan& plan, const BacktestShare& share, Sink sink)
@@ -72,10 +74,9 @@ class Backtest {
         sink_(std::move(sink)),
         recent_(plan.settings, plan.uses_train_window()) {}
 
-  // The jobs of the share's rows in order. Those of other rows are ignored.
+  // The jobs of the share's rows, in order.
   void add(std::uint64_t row, const LearnerJob& job, const HistorySample* sample);
 
-  const RecentJobs& recent() const { return recent_; }
   std::uint64_t trees_grown() const { return trees_grown_; }
 
  private:
@@ -89,6 +90,38 @@ class Backtest {
   RecentJobs recent_;
   std::size_t next_window_ = 0;
   std::uint64_t trees_grown_ = 0;
+};
+
+// The jobs submitted in one test window, or in as long a time before the first test.
+struct WindowCount {
+  Micros start = 0;
+  std::uint64_t jobs = 0;
+};
+
+// Lays the test windows end to end, each as long as its estimated cost, and cuts that line into
+// equal parts. A cut through a window divides its trees.
+class BacktestSchedule {
+ public:
+  // `counts` are in order, and none is empty. The plan must outlive the schedule.
+  BacktestSchedule(const BacktestPlan& plan, std::vector<WindowCount> counts, std::size_t parts);
+
+  BacktestShare share(std::size_t part) const;
+  // The most that a backtest holds for any one window.
+  std::uint64_t most_bytes() const;
+
+ private:
+  // Windows are numbered as the counts are.
+  std::uint64_t first_training_row(Method method, std::size_t window) const;
+  std::uint64_t cost_of(std::size_t window) const;
+  std::uint64_t edge(std::size_t part) const;
+  trees::TreeRange trees_of(std::size_t part, std::size_t window, std::uint64_t trees) const;
+
+  const BacktestPlan& plan_;
+  std::vector<WindowCount> counts_;
+  std::size_t parts_;
+  // Before each window:
+  std::vector<std::uint64_t> rows_{0};
+  std::vector<std::uint64_t> costs_{0};
 };
 
 }  // namespace rasmine::jobs

@@ -18,16 +18,16 @@ std::uint64_t combine_or_zero(std::uint64_t first, std::uint64_t second) {
   return (first | second) == 0 ? 0 : combine_hashes(first, second);
 }
 
-Outcome outcome_of(const Job& job, const std::vector<std::string>& failed_states) {
+JobOutcome outcome_of(const Job& job, const std::vector<std::string>& failed_states) {
   if (std::find(failed_states.begin(), failed_states.end(), job.state) != failed_states.end()) {
-    return Outcome::kFailure;
+    return JobOutcome::kFailure;
   }
-  return job.state == "COMPLETED" ? Outcome::kSuccess : Outcome::kUnscored;
+  return job.state == "COMPLETED" ? JobOutcome::kSuccess : JobOutcome::kUnscored;
 }
 
 RunEnd run_end_of(std::string_view state) {
   if (state == "COMPLETED") return RunEnd::kCompleted;
-  for (const Target target : kTargets) {
+  for (const FailureKind target : kTargets) {
     if (state == state_of(target)) return end_of(target);
   }
   return state == "NODE_FAIL" || state == "BOOT_FAIL" ? RunEnd::kMachine : RunEnd::kOther;
@@ -76,7 +76,13 @@ std::string name_pattern(const Job& job, const JobEncoding& encoding) {
   return pattern;
 }
 
-Run EncodedJob::request() const {
+EncodedJob EncodedJob::seen_for(FailureKind target) const {
+  EncodedJob seen = *this;
+  if (target != FailureKind::kFailed) seen.outcome = outcome_for(target, run.end);
+  return seen;
+}
+
+JobRun EncodedJob::request() const {
   return {.limit_minutes = narrowed<std::int32_t>(time_limit_minutes),
           .memory_asked_mib = narrowed<std::int32_t>(memory_asked_mib)};
 }
@@ -112,16 +118,14 @@ EncodedJob encode_job(const Job& job, const JobEncoding& encoding, bool is_victi
   encoded.submit = job.submit;
   encoded.end = job.end;
   if (job.end != kNever && job.start < job.end) encoded.run_time = job.end - job.start;
-  Run& run = encoded.run = encoded.request();
+  JobRun& run = encoded.run = encoded.request();
   if (job.end != kNever && job.start <= job.end) {
     run.seconds = narrowed<std::int32_t>(encoded.run_time / kSecond);
   }
   run.memory_used_mib = narrowed<std::int32_t>(job.memory_used_mib);
   run.exit_code = narrowed<std::int16_t>(job.exit_code);
   run.end = is_victim ? RunEnd::kMachine : run_end_of(job.state);
-  encoded.outcome = encoding.target == Target::kFailed && !is_victim
-                        ? outcome_of(job, encoding.failed_states)
-                        : outcome_for(encoding.target, run.end);
+  encoded.outcome = is_victim ? JobOutcome::kVictim : outcome_of(job, encoding.failed_states);
   return encoded;
 }
 

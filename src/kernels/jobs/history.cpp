@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <tuple>
 #include <utility>
 
 #include "kernels/base/hash.hpp"
-#include "kernels/jobs/run_record.hpp"
 
 namespace rasmine::jobs {
 namespace {
@@ -33,20 +31,6 @@ bool is_time(Micros time) {
   return time >= 0;
 }
 
-template <class Group>
-void sort_by_key(SavedGroupsOf<Group>& groups) {
-  std::vector<std::size_t> order(groups.keys.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](std::size_t i) { return groups.keys[i]; });
-  SavedGroupsOf<Group> sorted;
-  sorted.histories.reserve(order.size());
-  for (const std::size_t i : order) {
-    sorted.keys.push_back(groups.keys[i]);
-    sorted.histories.push_back(groups.histories[i]);
-  }
-  groups = std::move(sorted);
-}
-
 }  // namespace
 
 GroupedJob grouped(const EncodedJob& job) {
@@ -58,19 +42,19 @@ double fade(Micros age) {
 }
 
 void GroupHistory::note(const JobEvent& event) {
-  if (event.ending != 0) return note_ending(event, static_cast<Outcome>(event.ending - 1));
+  if (event.ending != 0) return note_ending(event, static_cast<JobOutcome>(event.ending - 1));
   const bool follows = last_submit != kNever && last_submit >= event.time - kMinute;
   burst = follows ? burst + 1 : 1;
   last_submit = event.time;
   ++unfinished;
 }
 
-void GroupHistory::note_ending(const JobEvent& event, Outcome outcome) {
+void GroupHistory::note_ending(const JobEvent& event, JobOutcome outcome) {
   if (unfinished > 0) --unfinished;
-  if (outcome == Outcome::kVictim) return;
-  recent_unscored = recent_unscored << 1 | (outcome == Outcome::kUnscored ? 1 : 0);
-  if (outcome == Outcome::kUnscored) return;
-  const std::uint64_t failure = outcome == Outcome::kFailure ? 1 : 0;
+  if (outcome == JobOutcome::kVictim) return;
+  recent_unscored = recent_unscored << 1 | (outcome == JobOutcome::kUnscored ? 1 : 0);
+  if (outcome == JobOutcome::kUnscored) return;
+  const std::uint64_t failure = outcome == JobOutcome::kFailure ? 1 : 0;
   const double kept = scored == 0 ? 0 : fade(event.time - last_end);
   fading_scored = fading_scored * kept + 1;
   fading_failed = fading_failed * kept + static_cast<double>(failure);
@@ -98,10 +82,9 @@ bool SavedHistoryOf<Group>::is_valid() const {
   return is_time(delay) && is_time(until) && std::ranges::all_of(events, is_time, &JobEvent::time);
 }
 
-template <class Group>
-void SavedHistoryOf<Group>::join_shards() {
-  std::ranges::for_each(groups, sort_by_key<Group>);
-  std::ranges::sort(events, is_later);
+void merge_events(std::vector<JobEvent>& events, const std::vector<JobEvent>& more) {
+  const auto middle = events.insert(events.end(), more.begin(), more.end());
+  std::inplace_merge(events.begin(), middle, events.end(), is_later);
   std::size_t joined = 0;
   for (const JobEvent& event : events) {
     if (joined == 0 || is_later(events[joined - 1], event)) events[joined++] = event;
@@ -136,7 +119,7 @@ auto HistoryOf<Group>::look_up(const GroupedJob& job) -> Groups {
 
 template <class Group>
 void HistoryOf<Group>::add(const GroupedJob& job) {
-  const auto queue = [&](Micros time, std::uint64_t ending, Micros run_time, const Run& run) {
+  const auto queue = [&](Micros time, std::uint64_t ending, Micros run_time, const JobRun& run) {
     if (time < known_until_ || time == kNever) return;
     events_.push_back({time, ending, job.submit, job.id, run_time, job.keys, run});
     std::push_heap(events_.begin(), events_.end(), is_later);
@@ -210,6 +193,32 @@ void HistoryOf<Group>::forget_idle_groups(Shard& shard) {
   const auto middle = by_age.begin() + static_cast<std::ptrdiff_t>(by_age.size() / 2);
   std::nth_element(by_age.begin(), middle, by_age.end());
   std::for_each(by_age.begin(), middle, [&](const auto& idle) { shard.groups.erase(idle.second); });
+}
+
+GroupedJob grouped_by_runs(const EncodedJob& job) {
+  GroupedJob runs = grouped(job);
+  std::uint64_t program = job.name_pattern;
+  if (program == 0) program = combine_hashes(combine_hashes(job.partition, job.nodes), job.cpus);
+  runs.keys = {combine_hashes(job.user, program),
+               job.directory == 0 ? 0 : combine_hashes(job.user, job.directory),
+               runs.keys[kRequest], job.user};
+  return runs;
+}
+
+void RunRecord::note(const JobEvent& event) {
+  if (event.ending == 0) {
+    timeouts.note(event);
+    memory_kills.note(event);
+    return;
+  }
+  timeouts.note_ending(event, outcome_for(FailureKind::kTimeout, event.run.end));
+  memory_kills.note_ending(event, outcome_for(FailureKind::kOutOfMemory, event.run.end));
+  std::shift_right(runs.begin(), runs.end(), 1);
+  runs[0] = event.run;
+}
+
+bool RunRecord::is_valid() const {
+  return timeouts.is_valid() && memory_kills.is_valid();
 }
 
 template struct SavedHistoryOf<GroupHistory>;

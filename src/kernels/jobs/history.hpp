@@ -12,7 +12,7 @@
 namespace rasmine::jobs {
 
 // The groups of jobs whose past says something about a new one.
-enum Grouping : std::uint8_t {
+enum HistoryGrouping : std::uint8_t {
   kUser,
   kApplication,  // the name group and path group, whoever ran them
   kNameAndPath,  // the user's jobs of this exact name and directory
@@ -36,8 +36,8 @@ struct GroupedJob {
   Micros submit = 0;
   Micros end = kNever;
   Micros run_time = 0;
-  Outcome outcome = Outcome::kUnscored;
-  Run run{};
+  JobOutcome outcome = JobOutcome::kUnscored;
+  JobRun run{};
 };
 
 GroupedJob grouped(const EncodedJob& job);
@@ -45,12 +45,12 @@ GroupedJob grouped(const EncodedJob& job);
 // A submission or an ending that is yet to enter the groups.
 struct JobEvent {
   Micros time = 0;
-  std::uint64_t ending = 0;  // 0 for a submission, else 1 + the Outcome
+  std::uint64_t ending = 0;  // 0 for a submission, else 1 + the JobOutcome
   Micros submit = 0;
   std::uint64_t id = 0;
   Micros run_time = 0;
   GroupKeys keys{};
-  Run run{};
+  JobRun run{};
 };
 
 // The past of one group. In the bit sets, bit 0 is the latest job.
@@ -73,7 +73,7 @@ struct GroupHistory {
 
   bool last_failed() const { return (recent_failures & 1) != 0; }
   void note(const JobEvent& event);
-  void note_ending(const JobEvent& event, Outcome outcome);
+  void note_ending(const JobEvent& event, JobOutcome outcome);
   Micros last_active() const { return last_submit == kNever ? 0 : last_submit; }
   bool is_valid() const;
 };
@@ -97,9 +97,10 @@ struct SavedHistoryOf {
   std::vector<JobEvent> events;
 
   bool is_valid() const;
-  // Makes one of the histories of several sets of shards, once their lists are put end to end.
-  void join_shards();
 };
+
+// Of the saved histories of two sets of shards. A job's event that both have gets all its keys.
+void merge_events(std::vector<JobEvent>& events, const std::vector<JobEvent>& more);
 
 // Replays jobs in the order of their submission and tells each what was known by then: earlier
 // submissions, and the outcomes of jobs that had ended. Evaluation, training and prediction all
@@ -153,5 +154,40 @@ using SavedHistory = SavedHistoryOf<GroupHistory>;
 
 // The weight left to a fading count after this time.
 double fade(Micros age);
+
+// What timeouts and memory kills are predicted from, and what advice quotes.
+
+// All are of one user's jobs. From the narrowest to the widest:
+enum RunGrouping : std::uint8_t {
+  kSameName,  // the name's pattern; without a name, the nodes, CPUs and partition
+  kSameDirectory,
+  kSameRequest,  // as kRequest
+  kSameUser,
+};
+
+// The job with its keys by RunGrouping.
+GroupedJob grouped_by_runs(const EncodedJob& job);
+
+struct RunRecord {
+  static constexpr std::size_t kMostInShard = 110;
+
+  // With that state as the failure.
+  GroupHistory timeouts;
+  GroupHistory memory_kills;
+  // Of any state, the latest first. Those that are not used yet have RunEnd::kNone.
+  std::array<JobRun, 8> runs{};
+
+  const GroupHistory& history_of(FailureKind target) const {
+    return target == FailureKind::kTimeout ? timeouts : memory_kills;
+  }
+
+  void note(const JobEvent& event);
+  Micros last_active() const { return timeouts.last_active(); }
+  bool is_valid() const;
+};
+
+using RunRecords = std::array<RunRecord, kGroupings>;
+using RunHistory = HistoryOf<RunRecord>;
+using SavedRuns = SavedHistoryOf<RunRecord>;
 
 }  // namespace rasmine::jobs

@@ -3,12 +3,10 @@
 #include <algorithm>
 
 #include "kernels/base/hash.hpp"
-#include "kernels/jobs/limit_features.hpp"
+#include "kernels/trees/bin_search.hpp"
 
 namespace rasmine::jobs {
 namespace {
-
-constexpr std::size_t kHistoryBins = 64;
 
 // More failures, or later ones, never speak for success, nor a longer record against it. Otherwise
 // the trees learn single job arrays by heart.
@@ -47,18 +45,6 @@ void visit_paper_features(const LearnerJob& job, OptionalFields fields, Visit vi
   if ((fields & kWorkdir) != 0) visit("path_group", job.path_group);
 }
 
-trees::GrowOptions grow_options(Method method, Target target, std::size_t features) {
-  if (method == Method::kHistory) {
-    return {.features_per_split = 5,
-            .max_depth = 30,
-            .min_leaf_weight = 10,
-            .max_draws = 4000,
-            .directions = target == Target::kFailed ? kHistoryDirections : kLimitDirections};
-  }
-  if (method == Method::kForest) return {.oversample = true};
-  return {.features_per_split = features, .bootstrap = false, .oversample = true};
-}
-
 }  // namespace
 
 LearnerJob learner_job(const EncodedJob& job) {
@@ -88,6 +74,34 @@ std::size_t tree_count(Method method, const LearnerSettings& settings) {
   return method == Method::kForest || method == Method::kHistory ? settings.trees : 1;
 }
 
+trees::GrowOptions grow_options(Method method, const LearnerSettings& settings, Micros time) {
+  const std::uint64_t seed = combine_hashes(settings.seed, time);
+  if (method == Method::kHistory) {
+    const bool is_limit = settings.target != FailureKind::kFailed;
+    return {.features_per_split = 5,
+            .max_depth = 30,
+            .min_leaf_weight = 10,
+            .max_draws = 4000,
+            .seed = seed,
+            .directions = is_limit ? kLimitDirections : kHistoryDirections};
+  }
+  if (method == Method::kForest) return {.oversample = true, .seed = seed};
+  return {.features_per_split = SIZE_MAX, .bootstrap = false, .oversample = true, .seed = seed};
+}
+
+// For a calibrated probability, the share of failures is the cut that gives the greatest sum of
+// sensitivity and specificity. Oversampling moves that share to one half.
+double flag_threshold(Method method, std::uint64_t jobs, std::uint64_t failed) {
+  if (method != Method::kHistory) return 0.5;
+  return round_probability(static_cast<double>(failed + 1) / static_cast<double>(jobs + 2));
+}
+
+std::uint64_t training_bytes(Method method, std::uint64_t training, std::uint64_t tested) {
+  if (method == Method::kHistory) return 550 * training + 600 * tested;
+  if (method == Method::kLastOutcome) return 64 * (training + tested);
+  return 180 * training + 100 * tested;
+}
+
 void RecentJobs::add(const LearnerJob& job, const HistorySample* sample) {
   jobs_.push_back(job);
   for (std::size_t feature = 0; sample != nullptr && feature < kHistoryFeatures; ++feature) {
@@ -102,12 +116,8 @@ std::size_t RecentJobs::first_submitted_at(Micros time) const {
   return std::ranges::lower_bound(jobs_, time, {}, &LearnerJob::submit) - jobs_.begin();
 }
 
-std::size_t RecentJobs::first_for_history(Micros time) const {
-  return std::max(first_submitted_at(time), kHistoryJobs) - kHistoryJobs;
-}
-
 void RecentJobs::forget_before(Micros time) {
-  const std::size_t for_history = first_for_history(time);
+  const std::size_t for_history = first_history_row(first_submitted_at(time));
   const auto stale =
       static_cast<std::ptrdiff_t>(for_history - std::min(for_history, first_sampled()));
   for (std::vector<float>& column : samples_) column.erase(column.begin(), column.begin() + stale);
@@ -119,12 +129,12 @@ void RecentJobs::forget_before(Micros time) {
 
 std::vector<std::size_t> RecentJobs::training_jobs(Method method, Micros time) const {
   std::size_t position = method == Method::kHistory
-                             ? first_for_history(time)
+                             ? first_history_row(first_submitted_at(time))
                              : first_submitted_at(time - settings_.train_window);
   std::vector<std::size_t> positions;
   for (auto job = jobs_.begin() + static_cast<std::ptrdiff_t>(position);
        job != jobs_.end() && job->submit < time; ++job, ++position) {
-    if (job->is_scored() && job->end < time) positions.push_back(position);
+    if (job->is_known_at(time)) positions.push_back(position);
   }
   return positions;
 }
@@ -159,36 +169,25 @@ trees::Matrix RecentJobs::samples(const Learner& learner,
   return matrix;
 }
 
-trees::TrainingSet RecentJobs::history_set(std::span<const std::size_t> training,
-                                           std::span<const std::uint8_t> labels) const {
-  const auto fill = [&, first = first_sampled()](std::size_t feature, std::span<float> values) {
-    const std::vector<float>& column = samples_[feature];
-    std::ranges::transform(training, values.begin(),
-                           [&](std::size_t position) { return column[position - first]; });
-  };
-  return {kHistoryFeatures, fill, labels, kHistoryBins};
-}
-
-TrainingTask RecentJobs::training_task(const Learner& learner,
-                                       std::span<const std::size_t> training, Micros time) const {
+trees::TrainingSet RecentJobs::training_set(const Learner& learner,
+                                            std::span<const std::size_t> training) const {
   std::vector<std::uint8_t> labels;
   labels.reserve(training.size());
   for (const std::size_t position : training) labels.push_back(jobs_[position].failed() ? 1 : 0);
-  TrainingTask task{learner.method == Method::kHistory
-                        ? history_set(training, labels)
-                        : trees::TrainingSet(samples(learner, training), labels, trees::kMostBins),
-                    {}};
-  task.options = grow_options(learner.method, settings_.target, task.set.features().size());
-  task.options.seed = combine_hashes(settings_.seed, time);
-  return task;
-}
-
-// For a calibrated probability, the share of failures is the cut that gives the greatest sum of
-// sensitivity and specificity. Oversampling moves that share to one half.
-double RecentJobs::threshold(Method method, std::span<const std::size_t> training) const {
-  if (method != Method::kHistory) return 0.5;
-  return round_probability(static_cast<double>(failures_among(training) + 1) /
-                           static_cast<double>(training.size() + 2));
+  std::vector<trees::BinnedFeature> features;
+  if (learner.method == Method::kLastOutcome) return {std::move(features), labels};
+  if (learner.method != Method::kHistory) {
+    return {samples(learner, training), labels, trees::kMostBins};
+  }
+  const std::size_t first = first_sampled();
+  features.reserve(samples_.size());
+  for (const std::vector<float>& column : samples_) {
+    std::vector<float> values;
+    values.reserve(training.size() + trees::kBinSearchPadding);
+    for (const std::size_t position : training) values.push_back(column[position - first]);
+    features.push_back(trees::bin_feature(std::move(values), kHistoryBins));
+  }
+  return {std::move(features), labels};
 }
 
 }  // namespace rasmine::jobs

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <deque>
 #include <string_view>
 #include <vector>
 
-#include "kernels/jobs/history_features.hpp"
+#include "kernels/jobs/features.hpp"
 #include "kernels/trees/grow.hpp"
 
 namespace rasmine::jobs {
@@ -30,12 +31,13 @@ struct LearnerJob {
   Micros end = kNever;
   std::uint64_t node_seconds = 0;
   float user = 0, nodes = 0, cpus = 0, name_group = 0, path_group = 0;
-  Outcome outcome = Outcome::kUnscored;
+  JobOutcome outcome = JobOutcome::kUnscored;
   // The user's last scored job had failed.
   bool follows_failure = false;
 
   bool is_scored() const { return jobs::is_scored(outcome); }
-  bool failed() const { return outcome == Outcome::kFailure; }
+  bool failed() const { return outcome == JobOutcome::kFailure; }
+  bool is_known_at(Micros time) const { return is_scored() && end < time; }
 };
 
 LearnerJob learner_job(const EncodedJob& job);
@@ -55,24 +57,33 @@ struct LearnerSettings {
   Micros train_window = 30 * kDay;
   Micros history_delay = 0;
   std::uint64_t seed = 0;
-  Target target = Target::kFailed;
+  FailureKind target = FailureKind::kFailed;
 };
 
 std::size_t tree_count(Method method, const LearnerSettings& settings);
 
-// Everything that a learner's trees depend on.
-struct TrainingTask {
-  trees::TrainingSet set;
-  trees::GrowOptions options;
-};
+// For a model that is trained at `time`.
+trees::GrowOptions grow_options(Method method, const LearnerSettings& settings, Micros time);
+
+// A job is flagged if its probability is above this. The counts are of the training jobs.
+double flag_threshold(Method method, std::uint64_t jobs, std::uint64_t failed);
+
+// What training holds in memory, in bytes, beside `tested` jobs that wait for their votes.
+std::uint64_t training_bytes(Method method, std::uint64_t training, std::uint64_t tested);
+
+// The history model trains on those of this many submissions that have ended.
+inline constexpr std::uint64_t kHistoryJobs = 60'000;
+inline constexpr std::size_t kHistoryBins = 64;
+
+// The first of them, if `rows` jobs were submitted before the training.
+constexpr std::uint64_t first_history_row(std::uint64_t rows) {
+  return std::max(rows, kHistoryJobs) - kHistoryJobs;
+}
 
 // The latest jobs of a trace, from which a learner can be trained as it would have been at the
 // time: on the jobs that had ended by then.
 class RecentJobs {
  public:
-  // The history model trains on those of this many submissions that have ended.
-  static constexpr std::size_t kHistoryJobs = 60'000;
-
   // Only `history` can be trained unless it keeps the training window.
   RecentJobs(const LearnerSettings& settings, bool keeps_train_window)
       : settings_(settings), keeps_train_window_(keeps_train_window) {}
@@ -90,17 +101,12 @@ class RecentJobs {
   std::size_t failures_among(std::span<const std::size_t> positions) const;
 
   trees::Matrix samples(const Learner& learner, std::span<const std::size_t> positions) const;
-  TrainingTask training_task(const Learner& learner, std::span<const std::size_t> training,
-                             Micros time) const;
-  // A job is flagged if its probability is above this.
-  double threshold(Method method, std::span<const std::size_t> training) const;
+  trees::TrainingSet training_set(const Learner& learner,
+                                  std::span<const std::size_t> training) const;
 
  private:
   std::size_t first_submitted_at(Micros time) const;
-  std::size_t first_for_history(Micros time) const;
   std::size_t first_sampled() const { return jobs_.size() - samples_[0].size(); }
-  trees::TrainingSet history_set(std::span<const std::size_t> training,
-                                 std::span<const std::uint8_t> labels) const;
 
   LearnerSettings settings_;
   bool keeps_train_window_;

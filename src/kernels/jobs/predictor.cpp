@@ -1,7 +1,6 @@
 #include "kernels/jobs/predictor.hpp"
 
-#include "kernels/jobs/advice.hpp"
-#include "kernels/jobs/limit_features.hpp"
+#include "kernels/jobs/features.hpp"
 #include "kernels/jobs/reasons.hpp"
 
 namespace rasmine::jobs {
@@ -26,7 +25,7 @@ bool JobModel::is_valid() const {
     return trees.trees.empty() == (method == Method::kLastOutcome) && trees.is_valid(features);
   };
   const auto is_valid_limit = [&](const LimitModel& limit) {
-    return (limit.target == Target::kTimeout || limit.target == Target::kOutOfMemory) &&
+    return (limit.target == FailureKind::kTimeout || limit.target == FailureKind::kOutOfMemory) &&
            fits(limit.forest);
   };
   return method <= Method::kHistory && fits(forest) && history.is_valid() &&
@@ -57,7 +56,7 @@ FailureRisk JobPredictor::predict(const Job& job) {
               : paper_reasons(paper_feature_names(model_.encoding.fields), contributions, flagged)};
 }
 
-std::optional<double> JobPredictor::predict_limit(const Job& job, Target target) {
+std::optional<double> JobPredictor::predict_limit(const Job& job, FailureKind target) {
   const auto limit = std::ranges::find(model_.limits, target, &LimitModel::target);
   if (limit == model_.limits.end()) return std::nullopt;
   const EncodedJob encoded = encode_job(job, model_.encoding);
@@ -77,19 +76,19 @@ std::optional<Advice> JobPredictor::advise(const Job& job, std::uint64_t tasks) 
   // The model would quote jobs that had not ended by then.
   if (job.submit < model_.history.until) return std::nullopt;
   const EncodedJob encoded = encode_job(job, model_.encoding);
-  const std::optional<Evidence> evidence =
-      find_evidence(encoded, fresh_runs_.look_up(grouped_by_runs(encoded)));
-  if (!evidence) return std::nullopt;
-  const std::size_t kind = kind_of(*evidence);
+  const std::optional<Precedent> precedent =
+      find_precedent(encoded, fresh_runs_.look_up(grouped_by_runs(encoded)));
+  if (!precedent) return std::nullopt;
+  const std::size_t kind = kind_of(*precedent);
   const double precision = model_.advice_precisions.empty() ? presumed_precisions()[kind]
                                                             : model_.advice_precisions[kind];
-  return Advice{evidence->target, advice_in_words(*evidence, job, model_.encoding, tasks),
+  return Advice{precedent->target, advice_in_words(*precedent, job, model_.encoding, tasks),
                 precision, precision >= model_.min_precision};
 }
 
 std::int64_t JobPredictor::usual_time_limit(const Job& job) {
   const RunRecords records = fresh_runs_.look_up(grouped_by_runs(encode_job(job, model_.encoding)));
-  const Run& last = records[kSameName].runs[0];
+  const JobRun& last = records[kSameName].runs[0];
   return (last.end == RunEnd::kNone ? records[kSameUser].runs[0] : last).limit_minutes;
 }
 

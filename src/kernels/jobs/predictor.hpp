@@ -3,14 +3,14 @@
 #include <string>
 #include <vector>
 
-#include "kernels/jobs/advice_record.hpp"
+#include "kernels/jobs/advice.hpp"
 #include "kernels/jobs/learners.hpp"
 
 namespace rasmine::jobs {
 
 // For a timeout or a memory kill, by the method of its JobModel.
 struct LimitModel {
-  Target target = Target::kTimeout;
+  FailureKind target = FailureKind::kTimeout;
   trees::Forest forest;
 };
 
@@ -40,7 +40,7 @@ struct FailureRisk {
 };
 
 struct Advice {
-  Target outcome{};
+  FailureKind outcome{};
   std::string text;
   // How often such advice has been right, and whether that is often enough to show it at sbatch.
   double precision = 0;
@@ -57,7 +57,7 @@ class JobPredictor {
   // From the model's history and the jobs observed so far.
   FailureRisk predict(const Job& job);
   // Nothing if the model is not trained for this target.
-  std::optional<double> predict_limit(const Job& job, Target target);
+  std::optional<double> predict_limit(const Job& job, FailureKind target);
   // `tasks` is the size of its array.
   std::optional<Advice> advise(const Job& job, std::uint64_t tasks);
   // That of the user's last job of this name, or else last job.

@@ -76,7 +76,7 @@ void Workload::add(const EncodedJob& job, Micros utc_offset) {
   by_size_[std::bit_width(static_cast<std::uint64_t>(job.nodes - 1))].add(job);
 }
 
-void Workload::add(const Workload& other) {
+void Workload::merge(const Workload& other) {
   all_.add(other.all_);
   single_node_.add(other.single_node_);
   multi_node_.add(other.multi_node_);

@@ -38,7 +38,7 @@ struct HourOfDay {
   RASMINE_FIELDS(hour)
 };
 
-struct NodeRange {
+struct JobSizeRange {
   std::uint64_t min_nodes = 0, max_nodes = 0;
   RASMINE_FIELDS(min_nodes, max_nodes)
 };
@@ -86,7 +86,7 @@ struct WorkloadTables : FailureRate {
   FailureRate single_node, multi_node;
   // Those whose failed jobs took the most node time.
   std::vector<Labelled<Application, FailureRate>> applications;
-  std::vector<Labelled<NodeRange, FailureRate>> size;
+  std::vector<Labelled<JobSizeRange, FailureRate>> size;
   IfPresent<LostNodeHours> lost_node_hours{};
   // Of the weekdays and hours, unless it is UTC.
   IfPresent<std::string> timezone{};
@@ -99,7 +99,7 @@ class Workload {
  public:
   // Its weekday and hour are by clocks that are so far ahead of UTC.
   void add(const EncodedJob& job, Micros utc_offset);
-  void add(const Workload& other);
+  void merge(const Workload& other);
   WorkloadTables tables(const std::vector<ApplicationCount>& most_wasteful) const;
 
  private:

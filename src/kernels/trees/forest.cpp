@@ -39,8 +39,8 @@ double Forest::probability(std::span<const float> sample) const {
   return trees.empty() ? 0 : mean_vote(votes, trees.size());
 }
 
-Explanation Forest::explain(std::span<const float> sample) const {
-  Explanation explanation{0, std::vector<double>(sample.size())};
+Attribution Forest::explain(std::span<const float> sample) const {
+  Attribution explanation{0, std::vector<double>(sample.size())};
   const double unit = mean_vote(1, trees.size());
   for (const Tree& tree : trees) {
     explanation.base += unit * tree.vote[0];

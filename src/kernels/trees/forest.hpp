@@ -35,7 +35,7 @@ struct Tree {
 };
 
 // probability = base + the sum of the contributions.
-struct Explanation {
+struct Attribution {
   double base = 0;
   std::vector<double> contributions;  // by feature
 };
@@ -47,7 +47,7 @@ struct Forest {
   double probability(std::span<const float> sample) const;
 
   // Credits each step from a node to its child to the feature that the node tests.
-  Explanation explain(std::span<const float> sample) const;
+  Attribution explain(std::span<const float> sample) const;
 
   // Each feature's share of the decrease in Gini impurity, averaged over trees.
   std::vector<double> importance() const;

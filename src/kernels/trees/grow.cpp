@@ -45,6 +45,7 @@ class Grower {
     if (options_.features_per_split == 0) {
       options_.features_per_split = static_cast<std::size_t>(std::sqrt(order_.size()));
     }
+    options_.features_per_split = std::min(options_.features_per_split, order_.size());
   }
 
   Tree grow(std::size_t number) {
@@ -144,8 +145,7 @@ class Grower {
       }
       count = 0;
     };
-    const std::size_t may_wait =
-        finder_.suits_several(node.rows) ? std::min(options_.features_per_split, order_.size()) : 0;
+    const std::size_t may_wait = finder_.suits_several(node.rows) ? options_.features_per_split : 0;
     while (tries_another(tried, any_varies, best)) {
       swaps_[tried] = tried + random.below(order_.size() - tried);
       std::swap(order_[tried], order_[swaps_[tried]]);

@@ -11,7 +11,7 @@ namespace rasmine::trees {
 
 // The defaults are those of scikit-learn's random forest.
 struct GrowOptions {
-  // Features tried at a node; 0 is the square root of their number. One decision tree tries all.
+  // Features tried at a node; 0 is the square root of their number. SIZE_MAX is all.
   std::size_t features_per_split = 0;
   std::uint32_t max_depth = 250;
   std::uint32_t min_leaf_weight = 1;

@@ -108,6 +108,11 @@ std::vector<std::uint64_t> hash_samples(const std::vector<BinnedFeature>& featur
 
 }  // namespace
 
+BinnedFeature bin_feature(std::vector<float> values, std::size_t max_bins) {
+  values.resize(values.size() + kBinSearchPadding);
+  return bin_column(values, std::clamp<std::size_t>(max_bins, 2, kMostBins));
+}
+
 TrainingSet::TrainingSet(const Matrix& samples, std::span<const std::uint8_t> labels,
                          std::size_t max_bins, std::span<const std::uint32_t> weights) {
   if (labels.size() != samples.rows() || (!weights.empty() && weights.size() != labels.size()) ||
@@ -118,14 +123,9 @@ TrainingSet::TrainingSet(const Matrix& samples, std::span<const std::uint8_t> la
   share_rows(labels, weights);
 }
 
-TrainingSet::TrainingSet(std::uint16_t features, const FillColumn& fill,
-                         std::span<const std::uint8_t> labels, std::size_t max_bins) {
-  std::vector<float> padded(labels.size() + kBinSearchPadding);
-  for (std::size_t feature = 0; feature < features; ++feature) {
-    fill(feature, std::span(padded).first(labels.size()));
-    features_.push_back(bin_column(padded, std::clamp<std::size_t>(max_bins, 2, kMostBins)));
-  }
-  share_rows(labels, {});
+TrainingSet::TrainingSet(std::vector<BinnedFeature> features, std::span<const std::uint8_t> labels)
+    : rows_(labels.size()), features_(std::move(features)) {
+  for (std::uint32_t row = 0; row < rows_; ++row) rows_with_[labels[row] != 0].push_back(row);
 }
 
 void TrainingSet::share_rows(std::span<const std::uint8_t> labels,

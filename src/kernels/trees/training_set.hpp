@@ -2,10 +2,10 @@
 
 #include <array>
 #include <cstdint>
-#include <functional>
 #include <span>
 #include <vector>
 
+#include "kernels/base/fields.hpp"
 #include "kernels/trees/matrix.hpp"
 
 namespace rasmine::trees {
@@ -18,20 +18,24 @@ struct BinnedFeature {
   std::vector<Bin> bin_of_row;
   std::vector<float> lowest;
   std::vector<float> highest;
+
+  RASMINE_FIELDS(bin_of_row, lowest, highest)
 };
 
-// Labelled samples, ready to grow trees on. Each feature is cut into at most `max_bins` bins (one
-// for each value where they suffice, else by quantiles), and samples that then look alike share a
-// row. A sample of weight w counts as w copies, and takes 4w bytes.
+// Cuts one feature's values into at most `max_bins` bins: one for each value where they suffice,
+// and else by quantiles.
+BinnedFeature bin_feature(std::vector<float> values, std::size_t max_bins);
+
+// Labelled samples, ready to grow trees on. A sample of weight w counts as w copies, and takes 4w
+// bytes.
 class TrainingSet {
  public:
-  // A label is 0 or 1. With no weights, each sample weighs 1.
+  // A label is 0 or 1. With no weights, each sample weighs 1. Samples that look alike once they
+  // are binned share a row.
   TrainingSet(const Matrix& samples, std::span<const std::uint8_t> labels,
               std::size_t max_bins = 64, std::span<const std::uint32_t> weights = {});
-  // The same with no copy of the samples: `fill` writes one feature's value for each of them.
-  using FillColumn = std::function<void(std::size_t feature, std::span<float> values)>;
-  TrainingSet(std::uint16_t features, const FillColumn& fill, std::span<const std::uint8_t> labels,
-              std::size_t max_bins);
+  // Each sample keeps its own row. That gives the same trees, and suits samples that seldom repeat.
+  TrainingSet(std::vector<BinnedFeature> features, std::span<const std::uint8_t> labels);
 
   std::size_t rows() const { return rows_; }
   const std::vector<BinnedFeature>& features() const { return features_; }

@@ -4,10 +4,9 @@
 
 #include <algorithm>
 
-#include "io/store/site_zone.hpp"
-#include "kernels/jobs/limit_features.hpp"
+#include "io/store/manifest_file.hpp"
+#include "io/store/segment_folder.hpp"
 #include "stages/jobs/ingest_jobs.hpp"
-#include "stages/jobs/model_gain.hpp"
 #include "stages/jobs/run_backtest.hpp"
 #include "stages/option_changes.hpp"
 
@@ -25,6 +24,21 @@ constexpr std::array<io::ResultKind, 3> kJobEvaluations{
      {"memory-evaluation", "jobs evaluate --outcome out-of-memory", kEvaluationMethod,
       "jobs_fingerprint"}}};
 
+std::vector<jobs::Confusion> confusion_by_day(const JobEvaluation& evaluation, jobs::Method model) {
+  std::vector<jobs::Confusion> days;
+  for (const JobTestDay& day : evaluation.days) {
+    const jobs::WindowScores& flags = day.models.at(name_of(model));
+    days.push_back({flags.tp, flags.fp, day.jobs - day.failed - flags.fp, day.failed - flags.tp});
+  }
+  return days;
+}
+
+double pooled_s1(const std::vector<jobs::Confusion>& days, std::span<const std::size_t> drawn) {
+  jobs::Confusion sum;
+  for (const std::size_t day : drawn) sum.add(days[day]);
+  return sum.scores().s1;
+}
+
 JobEvaluationSettings settings_of(const EvaluateJobsOptions& options) {
   const jobs::LearnerSettings& settings = options.learning.settings;
   JobEvaluationSettings given{.models = options.models,
@@ -35,7 +49,7 @@ JobEvaluationSettings settings_of(const EvaluateJobsOptions& options) {
                               .failed_states = options.learning.failed_states,
                               .seed = settings.seed,
                               .ablation = options.ablation};
-  if (settings.target != jobs::Target::kFailed) given.outcome = settings.target;
+  if (settings.target != jobs::FailureKind::kFailed) given.outcome = settings.target;
   if (options.learning.min_precision != jobs::kDefaultMinPrecision) {
     given.min_precision = options.learning.min_precision;
   }
@@ -86,7 +100,7 @@ void add_scores(const EvaluateJobsOptions& options, const io::JobStoreInfo& info
   }
 }
 
-std::vector<JobFeatureShare> ranked_features(jobs::Target target,
+std::vector<JobFeatureShare> ranked_features(jobs::FailureKind target,
                                              const std::vector<double>& shares) {
   std::vector<JobFeatureShare> rows;
   for (std::size_t feature = 0; feature < shares.size(); ++feature) {
@@ -109,9 +123,49 @@ std::string why_not_evaluated(const io::JobStoreInfo& info, const jobs::Backtest
       format_duration(plan.settings.train_window));
 }
 
-JobEvaluation evaluation_of(const EvaluateJobsOptions& options, const io::JobStoreInfo& info,
-                            const jobs::BacktestPlan& plan, const BacktestFindings& findings) {
-  const jobs::Confusion any = findings.scorecards[0].confusion();
+JobReplay& opened(SharedReplay& replay, Context& context, const EvaluateJobsOptions& options) {
+  if (!replay) replay = std::make_shared<JobReplay>(context, options.store, options.learning);
+  return *replay;
+}
+
+bool scores_advice(const jobs::BacktestPlan& plan) {
+  return plan.uses(Method::kHistory) && plan.settings.target == jobs::FailureKind::kFailed;
+}
+
+// A shared replay serves the later evaluations of a run and its training too.
+JobReplayOptions replay_for_evaluation(const io::BelievedJobs& store,
+                                       const jobs::BacktestPlan& plan, bool is_shared) {
+  const io::JobStoreInfo& info = store.info();
+  const bool tests = info.submitted.last >= plan.first_test;
+  std::uint64_t first_sampled = is_shared ? jobs::first_history_row(info.jobs) : info.jobs;
+  if (plan.uses(Method::kHistory)) {
+    first_sampled = jobs::first_history_row(tests ? store.rows_before(plan.first_test) : info.jobs);
+  }
+  std::vector targets{plan.settings.target};
+  if (is_shared) (targets = common_limits(info)).push_back(jobs::FailureKind::kFailed);
+  return {.targets = std::move(targets),
+          .until = info.last_event + 1,
+          .first_row = tests ? 0 : first_sampled,
+          .first_sampled_row = first_sampled,
+          .keeps_history = first_sampled < info.jobs || plan.uses(Method::kLastOutcome),
+          .counts_workload = true,
+          .counts_advice = is_shared || scores_advice(plan),
+          .first_test = plan.first_test,
+          .saves = is_shared};
+}
+
+// Of the jobs, and of the log if they name their nodes: victims change with it.
+std::uint64_t trace_fingerprint(const std::filesystem::path& store, const io::JobStoreInfo& info) {
+  if ((info.fields & jobs::kNodeList) == 0 || !io::has_log_store(store)) return info.fingerprint;
+  return combine_hashes(info.fingerprint, io::share_store_manifest(store)->fingerprint());
+}
+
+// `scorecards` is empty if no job was submitted late enough to be tested.
+JobEvaluation evaluation_of(const EvaluateJobsOptions& options, const JobReplay& replay,
+                            const jobs::BacktestPlan& plan,
+                            const std::vector<jobs::Scorecard>& scorecards) {
+  const io::JobStoreInfo& info = replay.info();
+  const jobs::Confusion any = scorecards.empty() ? jobs::Confusion() : scorecards[0].confusion();
   JobEvaluation result;
   result.states = info.states;
   result.simulated = info.simulated;
@@ -122,13 +176,12 @@ JobEvaluation evaluation_of(const EvaluateJobsOptions& options, const io::JobSto
   result.tested_jobs = any.jobs();
   result.tested_failed = any.failed();
   result.tested_failed_node_hours = jobs::node_hours(any.failed_node_seconds);
-  result.workload = findings.workload;
-  result.importance = ranked_features(plan.settings.target, findings.importance);
+  result.workload = replay.workload(plan.settings.target);
   if (any.jobs() == 0) {
     result.not_evaluated = why_not_evaluated(info, plan);
   } else {
-    add_scores(options, info, plan, findings.scorecards, result);
-    result.advice = findings.advice;
+    add_scores(options, info, plan, scorecards, result);
+    if (scores_advice(plan)) result.advice = replay.advice().scores(options.learning.min_precision);
     result.over_baseline = gain_over_baseline(result);
   }
   return result;
@@ -136,8 +189,34 @@ JobEvaluation evaluation_of(const EvaluateJobsOptions& options, const io::JobSto
 
 }  // namespace
 
+jobs::Method featured_model(const JobEvaluation& evaluation) {
+  for (const jobs::Method model :
+       {jobs::Method::kHistory, jobs::Method::kForest, jobs::Method::kTree}) {
+    if (evaluation.models.find(name_of(model)) != nullptr) return model;
+  }
+  return jobs::Method::kLastOutcome;
+}
+
+IfPresent<ModelGain> gain_over_baseline(const JobEvaluation& evaluation) {
+  constexpr jobs::Method kBaseline = jobs::Method::kLastOutcome;
+  const jobs::Method model = featured_model(evaluation);
+  const jobs::MethodScores* baseline = evaluation.models.find(name_of(kBaseline));
+  const bool has_both =
+      evaluation.tested_failed > 0 && evaluation.tested_failed < evaluation.tested_jobs;
+  if (model == kBaseline || baseline == nullptr || !has_both) return {};
+  ModelGain gain{model, evaluation.models.at(name_of(model)).s1 - baseline->s1};
+  if (evaluation.days.size() < kFewestBlocksToCompare) return gain;
+  const auto own = confusion_by_day(evaluation, model);
+  const auto other = confusion_by_day(evaluation, kBaseline);
+  gain.s1_interval = bootstrap_interval(own.size(), [&](std::span<const std::size_t> drawn) {
+    return pooled_s1(own, drawn) - pooled_s1(other, drawn);
+  });
+  gain.standing = standing_of(gain.s1, *gain.s1_interval, kScoreMargin);
+  return gain;
+}
+
 io::ResultFile job_evaluation_file(const std::filesystem::path& store, const io::JobStoreInfo& info,
-                                   jobs::Target target) {
+                                   jobs::FailureKind target) {
   return {store, kJobEvaluations[static_cast<std::size_t>(target)], trace_fingerprint(store, info)};
 }
 
@@ -156,21 +235,21 @@ void note_other_job_settings(const Context& context, const std::filesystem::path
   note_option_changes(context, "jobs evaluate", io::to_json(before), io::to_json(now));
 }
 
-JobEvaluation evaluate_jobs(Context& context, const EvaluateJobsOptions& options) {
+JobEvaluation evaluate_jobs(Context& context, const EvaluateJobsOptions& options,
+                            SharedReplay* shared) {
   mpi::Communicator& comm = context.comm;
   StageTimer timer(context, "jobs evaluate");
-  const io::JobStore store(options.store);
-  const io::BelievedJobs believed(store);
-  note_outliers(context, believed);
-  note_absent_states(context, store.info(), options.learning);
-  require_cases(store.info(), options.learning.settings.target);
-  const io::ResultFile file =
-      job_evaluation_file(options.store, store.info(), options.learning.settings.target);
+  SharedReplay own;
+  JobReplay& replay = opened(shared != nullptr ? *shared : own, context, options);
+  const io::JobStoreInfo& stored_info = replay.store().info();
+  const jobs::FailureKind target = options.learning.settings.target;
+  note_outliers(context, replay.jobs());
+  note_absent_states(context, stored_info, options.learning);
+  require_cases(stored_info, target);
+  const io::ResultFile file = job_evaluation_file(options.store, stored_info, target);
   io::Json settings = io::to_json(settings_of(options));
   // The zone counts as an option and not as input, so a result in another zone still opens.
-  if (const io::TimeZone zone = io::site_zone(options.store); !zone.is_utc()) {
-    settings["timezone"] = zone.name();
-  }
+  if (!replay.zone().is_utc()) settings["timezone"] = replay.zone().name();
   if (file.is_current(comm, settings)) {
     JobEvaluation stored = comm.is_root() ? file.read<JobEvaluation>() : JobEvaluation();
     if (!stored.not_evaluated) {
@@ -178,32 +257,43 @@ JobEvaluation evaluate_jobs(Context& context, const EvaluateJobsOptions& options
     }
     return stored;
   }
-  const JobTrace trace(context, options.store, believed);
+  const jobs::BacktestPlan plan = plan_of(replay.info(), options);
+  std::optional<jobs::BacktestShare> share;
+  if (replay.info().submitted.last >= plan.first_test) {
+    share = share_backtest(context, replay.jobs(), plan);
+  }
+  if (!replay.has_run()) replay.run(replay_for_evaluation(replay.jobs(), plan, shared != nullptr));
   const auto writer = file.begin(comm, settings);
   StringTable names;
   for (const Method method : options.models) {
     if (comm.is_root()) names.push_back(name_of(method));
   }
   writer->queue_strings("models", names);
-  const jobs::BacktestPlan plan = plan_of(believed.info(), options);
-  const BacktestFindings findings = run_backtest(context, trace, options, plan, *writer);
-  timer.add_work(findings.trees_grown);
+  std::vector<jobs::Scorecard> scorecards;
+  if (share)
+    scorecards = run_backtest(context, replay, plan, *share, options.models, *writer, timer);
   JobEvaluation result;
-  if (comm.is_root()) result = evaluation_of(options, believed.info(), plan, findings);
-  result.jobs = store.info().jobs;
+  if (comm.is_root()) result = evaluation_of(options, replay, plan, scorecards);
+  if (plan.uses(Method::kHistory)) {
+    result.importance =
+        ranked_features(target, replay.forest(target, Method::kHistory).forest.importance());
+  }
+  result.jobs = stored_info.jobs;
   io::ResultFile::commit(*writer, result);
   return result;
 }
 
-LimitEvaluations evaluate_limits(Context& context, EvaluateJobsOptions options) {
+LimitEvaluations evaluate_limits(Context& context, EvaluateJobsOptions options,
+                                 SharedReplay& shared) {
   LimitEvaluations all;
   if (std::ranges::count(options.models, Method::kHistory) == 0) return all;
+  const JobReplay& replay = opened(shared, context, options);
   options.models = {Method::kLastOutcome, Method::kHistory};
   options.ablation = false;
   options.learning.failed_states = JobLearning().failed_states;
-  for (const jobs::Target target : common_limits(io::JobStore(options.store).info())) {
+  for (const jobs::FailureKind target : common_limits(replay.info())) {
     options.learning.settings.target = target;
-    const JobEvaluation evaluation = evaluate_jobs(context, options);
+    const JobEvaluation evaluation = evaluate_jobs(context, options, &shared);
     if (evaluation.models.empty()) continue;
     LimitEvaluation& shown =
         all.outcomes.add(name_of(target), {evaluation.tested_jobs, evaluation.tested_failed, {}});

@@ -69,7 +69,7 @@ void export_job_features(const Export& request) {
   }));
 }
 
-void export_job_predictions(const Export& request, jobs::Target target) {
+void export_job_predictions(const Export& request, jobs::FailureKind target) {
   io::RowPrinter& out = request.out;
   const std::filesystem::path& store = request.store;
   const io::JobStore jobs(store);
@@ -79,7 +79,7 @@ void export_job_predictions(const Export& request, jobs::Target target) {
     throw InputError(fmt::format(
         "the jobs in {0} have not been evaluated; run 'rasmine jobs evaluate {0}{1}' first",
         store.string(),
-        target == jobs::Target::kFailed ? "" : fmt::format(" --outcome {}", name_of(target))));
+        target == jobs::FailureKind::kFailed ? "" : fmt::format(" --outcome {}", name_of(target))));
   }
   const auto& models = evaluation->options.models;
   // For each model, of the tested jobs that are at hand.

@@ -11,7 +11,6 @@
 #include "kernels/base/text.hpp"
 #include "stages/jobs/job_clocks.hpp"
 #include "stages/jobs/job_store_update.hpp"
-#include "stages/jobs/kept_jobs.hpp"
 #include "stages/jobs/read_job_files.hpp"
 #include "stages/jobs/repeated_submits.hpp"
 
@@ -52,9 +51,9 @@ bool is_pipe(const std::string& file) {
 }
 
 // Reads job files into an update of the store, each in the zone that proves to be its own.
-class JobReading {
+class JobImport {
  public:
-  JobReading(Context& context, const JobClocks::Options& options, std::vector<std::string> files)
+  JobImport(Context& context, const JobClocks::Options& options, std::vector<std::string> files)
       : context_(context),
         store_(options.store),
         kept_(options.kept),
@@ -174,14 +173,14 @@ JobStoreSummary ingest_jobs(Context& context, const IngestJobsOptions& options) 
   io::JobStoreInfo info = appends ? inherited_info(old->info()) : io::JobStoreInfo();
   io::JobReadOptions read = options.read;
   read.last_line_waits = options.append;
-  std::optional<JobReading> reading(
+  std::optional<JobImport> imported(
       std::in_place, context,
       JobClocks::Options{options.store, read.timezone, appends ? &*old : nullptr,
                          old ? &old->info() : nullptr, options.force},
       files);
-  note_sources(context, reading->read(read), info);
-  reading->clocks().describe(info);
-  JobStoreUpdate& update = reading->update();
+  note_sources(context, imported->read(read), info);
+  imported->clocks().describe(info);
+  JobStoreUpdate& update = imported->update();
   update.count(info);
   if (info.jobs == 0) {
     throw InputError(
@@ -207,13 +206,35 @@ JobStoreSummary ingest_jobs(Context& context, const IngestJobsOptions& options) 
     if (const auto notice = lock.restrict_to_inputs()) context.notice(*notice);
     timer.add_work(update.commit(info));
   }
-  reading.reset();
+  imported.reset();
   old.reset();
   comm.vote();
   const io::JobStore store(options.store);
   const io::BelievedJobs believed(store);
   note_outliers(context, believed);
   return summary_of(options.store, believed);
+}
+
+void require_stored_jobs(Context& context, const IngestJobsOptions& options) {
+  mpi::Communicator& comm = context.comm;
+  if (!comm.any(comm.is_root() && io::has_job_store(options.store))) return;
+  const std::vector<std::string> files = io::expand_inputs(options.inputs);
+  if (comm.any(std::ranges::any_of(files, is_pipe))) {
+    throw InputError(fmt::format(
+        "--force must check the jobs against those in {} before it reads the logs, and a pipe "
+        "cannot be read twice; save the jobs in a file first",
+        options.store));
+  }
+  const io::StoreLock lock(comm, options.store);
+  io::spill_into(context, options.store);
+  std::optional<JobStoreUpdate> update;
+  const auto start = [&] { update.emplace(context, options.store, nullptr); };
+  start();
+  const auto add = [&](std::size_t /*file*/, jobs::Job&& job) { update->add(std::move(job)); };
+  read_job_files(context, files, std::vector(files.size(), options.read), add, start);
+  io::JobStoreInfo info;
+  update->count(info);
+  require_stored_jobs(context, options.store, *update, info);
 }
 
 void require_jobs_to_fit_zone(const std::filesystem::path& store, const io::TimeZone& site) {
@@ -235,14 +256,14 @@ void fit_jobs_to_log(Context& context, const std::filesystem::path& store, bool 
     return;
   }
   const io::JobStore old(store);
-  JobReading reading(context, {store, "", &old, &old.info()}, {});
-  reading.read({});
-  if (!reading.clocks().clocks().back().has_moved()) return;
+  JobImport imported(context, {store, "", &old, &old.info()}, {});
+  imported.read({});
+  if (!imported.clocks().clocks().back().has_moved()) return;
   io::JobStoreInfo info = inherited_info(old.info());
-  reading.clocks().describe(info);
-  reading.update().count(info);
+  imported.clocks().describe(info);
+  imported.update().count(info);
   info.origin = old.info().origin;
-  reading.update().commit(info);
+  imported.update().commit(info);
   comm.vote();
 }
 

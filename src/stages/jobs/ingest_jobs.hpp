@@ -37,6 +37,10 @@ void note_outliers(const Context& context, const io::BelievedJobs& believed);
 // Reads job files into the store. A store that already holds just these jobs is left as it is.
 JobStoreSummary ingest_jobs(Context& context, const IngestJobsOptions& options);
 
+// Collective. Reads the files only to check that they have all of the stored jobs, for a run with
+// --force that would replace its log first. Throws InputError if not, or if one is a pipe.
+void require_stored_jobs(Context& context, const IngestJobsOptions& options);
+
 // Before an ingest of logs in this zone commits. Throws InputError if only some of the stored jobs
 // would have to move into it.
 void require_jobs_to_fit_zone(const std::filesystem::path& store, const io::TimeZone& site);

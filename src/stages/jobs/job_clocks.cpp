@@ -20,15 +20,7 @@ namespace {
 
 using io::ZoneSource;
 
-constexpr std::size_t kMostMarks = 1 << 15;
-
-struct SharedClock {
-  std::string zone;
-  io::ZoneEvidence evidence;
-  std::uint64_t group = 0;
-
-  RASMINE_FIELDS(zone, evidence, group)
-};
+constexpr std::size_t kMostSignatures = 1 << 15;
 
 std::string name_unless_utc(const io::TimeZone& zone) {
   return zone.is_utc() ? "" : zone.name();
@@ -39,6 +31,16 @@ Micros last_written(const std::string& file) {
   struct stat status {};
   const bool is_file = ::stat(file.c_str(), &status) == 0 && S_ISREG(status.st_mode);
   return is_file ? status.st_mtime * kSecond : absl::ToUnixMicros(absl::Now());
+}
+
+// A job that came once shows nothing of the clocks.
+std::vector<JobSignature> those_seen_twice(std::span<JobSignature> signatures) {
+  std::ranges::sort(signatures, {}, &JobSignature::hash);
+  std::vector<JobSignature> repeated;
+  dist::for_each_group<JobSignature>(signatures, &JobSignature::hash, [&](auto job) {
+    if (job.size() > 1) repeated.insert(repeated.end(), job.begin(), job.end());
+  });
+  return repeated;
 }
 
 }  // namespace
@@ -87,12 +89,12 @@ io::TimeZone JobClocks::local_zone() const {
 
 void JobClocks::add(std::size_t file, const jobs::Job& job) {
   if (job.submit == kNever) return;
-  if (marks_->wants(mark_hash(job))) marks_->add(mark_of(job, file));
+  if (signatures_->wants(signature_hash(job))) signatures_->add(signature_of(job, file));
   if (has_log_) log_check_.add(file, job);
 }
 
 void JobClocks::start_again() {
-  marks_.emplace(kMostMarks);
+  signatures_.emplace(kMostSignatures);
   log_check_ = {};
 }
 
@@ -105,7 +107,7 @@ void JobClocks::take_in(const std::vector<IngestedFile>& files) {
   }
   if (site_.is_utc() && options_.given.empty()) shown_ = io::shown_zone(stamps, "").name;
   if (!shown_.empty() && has_log_) {
-    const io::Manifest logs = io::read_store_manifest(options_.store);
+    const io::Manifest logs = io::read_store_manifest(context_.comm, options_.store);
     if (io::read_options_from_json(logs.read_options_json).site_zone_is_given) {
       shown_.clear();
     } else if (!io::zones_agree(site_, io::TimeZone(shown_), io::stamps_of(logs).local())) {
@@ -123,39 +125,48 @@ void JobClocks::take_in(const std::vector<IngestedFile>& files) {
   }
 }
 
-// Reads only the blocks near the marks, which an append mostly writes anew anyway.
-void JobClocks::add_stored_marks(std::vector<JobMark>& marks) {
+// Reads only the blocks near the signatures, which an append mostly writes anew anyway.
+void JobClocks::add_stored_signatures(std::vector<JobSignature>& signatures) {
   mpi::Communicator& comm = context_.comm;
   const io::JobStore& store = *options_.kept;
   std::vector<std::uint64_t> hashes;
-  std::set<std::uint64_t> near;
-  for (const JobMark& mark : marks) {
-    hashes.push_back(mark.hash);
-    const std::size_t last = store.index().block_at(mark.submit + kWidestOffset);
-    for (std::size_t i = store.index().block_at(mark.submit - kWidestOffset); i <= last; ++i) {
-      near.insert(i);
+  std::vector<std::uint64_t> near(store.index().blocks.size());
+  for (const JobSignature& job : signatures) {
+    hashes.push_back(job.hash);
+    const std::size_t last = store.index().block_at(job.submit + kWidestOffset);
+    for (std::size_t i = store.index().block_at(job.submit - kWidestOffset); i <= last; ++i) {
+      near[i] = 1;
     }
   }
-  std::vector<std::uint64_t> blocks(near.begin(), near.end());
-  comm.broadcast(hashes);
-  comm.broadcast(blocks);
+  comm.sum_each(near);
+  hashes = dist::concatenate(comm, std::move(hashes));
   const absl::flat_hash_set<std::uint64_t> wanted(hashes.begin(), hashes.end());
-  HashSample<JobMark> stored(4 * kMostMarks);
-  for (const std::uint64_t block : blocks) {
+  dist::HashSample<JobSignature> stored(4 * kMostSignatures);
+  for (std::size_t block = 0; block < near.size(); ++block) {
+    if (near[block] == 0) continue;
     const mpi::Share share = dist::share_of(comm, store.index().blocks[block].jobs);
     const std::uint64_t first = store.first_row_of(block);
     store.scan(first + share.begin, first + share.end, [&](jobs::Job&& job) {
-      const std::uint64_t hash = mark_hash(job);
-      if (wanted.contains(hash) && stored.wants(hash)) stored.add(mark_of(job, clocks_.size() - 1));
+      const std::uint64_t hash = signature_hash(job);
+      if (wanted.contains(hash) && stored.wants(hash))
+        stored.add(signature_of(job, clocks_.size() - 1));
     });
   }
-  std::ranges::copy(stored.gather(comm), std::back_inserter(marks));
+  std::ranges::copy(stored.finish(comm), std::back_inserter(signatures));
 }
 
 // West of Greenwich, a fresh dump in UTC seems to have jobs that were submitted after it was made.
-void JobClocks::move_dumps_from_future(std::span<const JobMark> marks) {
+void JobClocks::move_dumps_from_future(std::span<const JobSignature> own) {
+  mpi::Communicator& comm = context_.comm;
   std::vector<Micros> latest(clocks_.size(), kLongAgo);
-  for (const JobMark& mark : marks) latest[mark.clock] = std::max(latest[mark.clock], mark.submit);
+  for (const JobSignature& job : own) latest[job.clock] = std::max(latest[job.clock], job.submit);
+  latest = dist::all_reduce(comm, std::move(latest), [](auto& kept, const auto& more) {
+    std::ranges::transform(kept, more, kept.begin(), std::ranges::max);
+  });
+  std::vector<Micros> written(clocks_.size());
+  if (comm.is_root())
+    std::ranges::transform(clocks_, written.begin(), last_written, &JobClock::name);
+  comm.broadcast(written);
   const io::TimeZone utc("");
   for (std::size_t i = 0; i < clocks_.size(); ++i) {
     const JobClock& clock = clocks_[i];
@@ -163,36 +174,32 @@ void JobClocks::move_dumps_from_future(std::span<const JobMark> marks) {
         surest_source(clocks_, clock.group) != ZoneSource::kAssumed) {
       continue;
     }
-    const Micros written = last_written(clock.name) + 15 * kMinute;
-    if (clock.change()(latest[i]) > written && ZoneChange(clock.read_in, utc)(latest[i]) <= written)
+    const Micros bound = written[i] + 15 * kMinute;
+    if (clock.change()(latest[i]) > bound && ZoneChange(clock.read_in, utc)(latest[i]) <= bound)
       move_group(clocks_, clock.group, utc);
   }
 }
 
 void JobClocks::add_stored_jobs(LogClockCheck& check) const {
-  const mpi::Share share = dist::share_of(context_.comm, options_.kept->info().jobs);
-  options_.kept->scan(share.begin, share.end,
-                      [&](jobs::Job&& job) { check.add(clocks_.size() - 1, job); });
+  dist::scan(context_.comm, *options_.kept, options_.kept->info().jobs,
+             [&](jobs::Job&& job) { check.add(clocks_.size() - 1, job); });
 }
 
 // If a file proves not to be in the zone that was assumed, earlier dumps may not have been either.
 void JobClocks::doubt_stored_jobs() {
-  mpi::Communicator& comm = context_.comm;
   const JobClock& stored = clocks_.back();
   const auto moved = std::ranges::find_if(clocks_, [&](const JobClock& clock) {
     return clock.has_moved() && clock.zone.rules() != stored.zone.rules() &&
            clock.read_in.rules() == stored.zone.rules();
   });
-  if (!comm.any(comm.is_root() && moved != clocks_.end() &&
-                surest_source(clocks_, stored.group) == ZoneSource::kAssumed)) {
+  if (moved == clocks_.end() || surest_source(clocks_, stored.group) != ZoneSource::kAssumed)
     return;
-  }
   LogClockCheck check;
   add_stored_jobs(check);
   const std::vector<std::vector<std::size_t>> groups{{stored.group}};
   const std::string fault = check.correct(context_, options_.store, site_, clocks_, groups, true);
   if (!fault.empty()) throw InputError(fault);
-  if (!comm.is_root() || check.has_match() || stored.zone.rules() == moved->zone.rules()) return;
+  if (check.has_match() || stored.zone.rules() == moved->zone.rules()) return;
   throw InputError(fmt::format(
       "the times in {0} are in {1}, but the jobs in {2} were read in {3}, and nothing bears that "
       "out. If they are in {1} too, read all job files again with --timezone {4} --force, and "
@@ -237,34 +244,16 @@ std::vector<std::vector<std::size_t>> JobClocks::groups_to_check(bool checks_sto
   return groups;
 }
 
-void JobClocks::share_zones() {
-  std::vector<SharedClock> shared;
-  shared.reserve(clocks_.size());
-  for (const JobClock& clock : clocks_) {
-    shared.push_back({clock.zone.name(), clock.evidence, clock.group});
-  }
-  mpi::broadcast_object(context_.comm, shared);
-  context_.comm.broadcast(shown_);
-  if (!shown_.empty()) site_ = io::TimeZone(shown_);
-  for (std::size_t i = 0; i < clocks_.size(); ++i) {
-    clocks_[i].zone = io::TimeZone(shared[i].zone);
-    clocks_[i].evidence = shared[i].evidence;
-    clocks_[i].group = shared[i].group;
-  }
-}
-
 void JobClocks::settle(const std::vector<IngestedFile>& files) {
   mpi::Communicator& comm = context_.comm;
-  std::vector<JobMark> marks = marks_->gather(comm);
-  if (options_.kept != nullptr && !files.empty()) add_stored_marks(marks);
-  if (comm.is_root()) {
-    take_in(files);
-    align_clocks(marks, site_, clocks_);
-    move_dumps_from_future(marks);
-    refuse_unproven_zone();
-  }
+  std::vector<JobSignature> own = signatures_->finish(comm);
+  if (options_.kept != nullptr && !files.empty()) add_stored_signatures(own);
+  take_in(files);
+  align_clocks(dist::concatenate(comm, those_seen_twice(own)), site_, clocks_);
+  move_dumps_from_future(own);
+  refuse_unproven_zone();
   const bool checks_store =
-      has_log_ && options_.kept != nullptr && comm.any(files.empty() || clocks_.back().has_moved());
+      has_log_ && options_.kept != nullptr && (files.empty() || clocks_.back().has_moved());
   if (checks_store) add_stored_jobs(log_check_);
   if (has_log_) {
     const std::string fault =
@@ -274,7 +263,6 @@ void JobClocks::settle(const std::vector<IngestedFile>& files) {
     if (!fault.empty() && !files.empty()) throw InputError(fault);
     if (options_.kept != nullptr && !files.empty()) doubt_stored_jobs();
   }
-  share_zones();
 }
 
 void JobClocks::tell_changes() const {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "kernels/base/comparison.hpp"
-#include "kernels/jobs/advice_record.hpp"
+#include "kernels/jobs/advice.hpp"
 #include "kernels/jobs/scorecard.hpp"
 #include "kernels/jobs/workload.hpp"
 
@@ -21,7 +21,7 @@ struct JobEvaluationSettings {
   std::uint64_t seed = 0;
   bool ablation = false;
   // These are left out at their defaults.
-  IfPresent<jobs::Target> outcome{};
+  IfPresent<jobs::FailureKind> outcome{};
   IfPresent<double> min_precision{};
   RASMINE_FIELDS(models, trees, train_window, test_window, history_delay, failed_states, seed,
                  ablation, outcome, min_precision)

@@ -1,76 +1,110 @@
 #pragma once
 
-#include <functional>
+#include <absl/functional/function_ref.h>
+
+#include <filesystem>
+#include <map>
+#include <optional>
 #include <vector>
 
+#include "io/jobs/believed_jobs.hpp"
+#include "io/text/time_zone.hpp"
 #include "kernels/jobs/predictor.hpp"
-#include "stages/jobs/job_trace.hpp"
-#include "stages/jobs/shared_history.hpp"
+#include "kernels/jobs/workload.hpp"
+#include "mpi/spilled_rows.hpp"
+#include "stages/jobs/train_jobs.hpp"
+#include "stages/nodes/victims.hpp"
 
 namespace rasmine::stages {
 
-// Jobs that follow each other in the store, as the learners see them.
-struct ReplayedJobs {
-  std::uint64_t first_row = 0;
-  std::vector<jobs::LearnerJob> jobs;
-  // Of the last jobs, from the first sampled row on.
-  std::vector<jobs::HistorySample> samples;
-};
-
-// Adds jobs to something like a Backtest: add(row, job, its sample or null).
-template <class Add>
-void for_each_replayed(const ReplayedJobs& replayed, const Add& add) {
-  const std::size_t unsampled = replayed.jobs.size() - replayed.samples.size();
-  for (std::size_t i = 0; i < replayed.jobs.size(); ++i) {
-    add(replayed.first_row + i, replayed.jobs[i],
-        i < unsampled ? nullptr : &replayed.samples[i - unsampled]);
-  }
-}
-
 struct JobReplayOptions {
-  jobs::JobEncoding encoding;
+  std::vector<jobs::FailureKind> targets;
+  // Only the jobs that were submitted before this time are replayed.
+  Micros until = 0;
+  // The jobs are kept from the first of these rows on, and their history samples from the second.
+  std::uint64_t first_row = 0;
+  std::uint64_t first_sampled_row = 0;
   // Without it no job has a sample or follows a failure.
   bool keeps_history = true;
-  Micros history_delay = 0;
-  std::uint64_t first_sampled_row = 0;
-  std::uint64_t end_row = 0;
-  // Sees each job on the rank that reads it.
-  std::function<void(const jobs::Job&, const jobs::EncodedJob&, std::uint64_t row)> visit{};
-  // If it is set, it counts the advice on the jobs that this rank reads.
-  jobs::AdviceRecord* advice = nullptr;
+  bool counts_workload = false;
+  // Advice is scored from `first_test` on.
+  bool counts_advice = false;
+  Micros first_test = kNever;
+  // Keeps the histories for a model.
+  bool saves = false;
 };
 
-// Replays the store from its first job, in rounds. In each, every rank reads the next few thousand
-// jobs and asks the owners of their groups what was known by then.
+struct TrainedForest {
+  TrainingCount count;
+  // On the root. It has no trees if there was no job to train on.
+  trees::Forest forest;
+};
+
+// A store's jobs as the learners see them. One pass over the store gives each job the features that
+// were known at its submission, for all targets at once. Those wait on disk, since ranks replay the
+// jobs in step but learn from different periods.
 class JobReplay {
  public:
-  JobReplay(Context& context, const JobTrace& trace, JobReplayOptions options);
+  using Visitor =
+      absl::FunctionRef<void(std::uint64_t, const jobs::LearnerJob&, const jobs::HistorySample*)>;
 
-  // Collective. This rank's part of the next round, which may be empty; null after the last.
-  const ReplayedJobs* next_round();
-  // Collective. As History::save, into the root's model. For a replay of failures, with advice.
-  void save(Micros until, Micros endings_until, jobs::JobModel& model);
+  // It only opens the store.
+  JobReplay(Context& context, const std::filesystem::path& path, JobLearning learning);
+
+  const io::JobStore& store() const { return store_; }
+  const io::BelievedJobs& jobs() const { return jobs_; }
+  const io::JobStoreInfo& info() const { return jobs_.info(); }
+  const io::TimeZone& zone();
+
+  // Collective. Joins the jobs with the store's log, if it has one and that is not done yet, and
+  // replays them. The calls below come after it.
+  void run(JobReplayOptions options);
+  bool has_run() const { return !targets_.empty(); }
+
+  // Calls visit(row, job, its sample or null) for the rows [begin, end), with samples from
+  // `first_sampled` on.
+  void scan(jobs::FailureKind target, std::uint64_t begin, std::uint64_t first_sampled,
+            std::uint64_t end, Visitor visit);
+  // Collective. As trained at `until`. Each target's is grown once, so ask for one method only.
+  TrainedForest& forest(jobs::FailureKind target, jobs::Method method);
+
+  // These two are on the root.
+  const jobs::WorkloadTables& workload(jobs::FailureKind target) const {
+    return targets_.at(target).workload;
+  }
+  const jobs::AdviceRecord& advice() const { return advice_; }
+  // Collective. Moves the histories into the model. The ranks' groups follow each other by key, as
+  // io::write_job_model needs them, and the root gets the rest.
+  void save(jobs::JobModel& model);
 
  private:
-  void replay_failures();
-  void replay_runs();
-  bool is_sampled(std::size_t i) const {
-    return replayed_.first_row + i >= options_.first_sampled_row;
-  }
+  class Round;
+
+  struct ReplayedTarget {
+    explicit ReplayedTarget(Context& context) : jobs(context), samples(context) {}
+
+    dist::SpilledRows<jobs::LearnerJob> jobs;
+    dist::SpilledRows<jobs::HistorySample> samples;
+    jobs::WorkloadTables workload;
+    std::optional<TrainedForest> forest;
+  };
+
+  trees::TrainingSet history_set(jobs::FailureKind target);
+  trees::TrainingSet paper_set(jobs::FailureKind target, jobs::Method method);
 
   Context& context_;
-  const JobTrace& trace_;
+  std::filesystem::path path_;
+  JobLearning learning_;
+  io::JobStore store_;
+  io::BelievedJobs jobs_{store_};
+  std::optional<io::TimeZone> zone_;
   JobReplayOptions options_;
-  std::uint64_t round_rows_;
-  std::uint64_t next_row_ = 0;
-  SharedHistory<jobs::GroupHistory> failures_;
-  SharedHistory<jobs::RunRecord> runs_;
-  std::vector<jobs::EncodedJob> encoded_;
-  std::vector<jobs::GroupedJob> grouped_;
-  ReplayedJobs replayed_;
+  std::uint64_t end_row_ = 0;
+  std::map<jobs::FailureKind, ReplayedTarget> targets_;
+  jobs::AdviceRecord advice_;
+  // Of this rank's shards.
+  jobs::SavedHistory saved_failures_;
+  jobs::SavedRuns saved_runs_;
 };
-
-// Collective. Adds the other ranks' counts to the root's.
-void gather_advice_record(mpi::Communicator& comm, jobs::AdviceRecord& record);
 
 }  // namespace rasmine::stages

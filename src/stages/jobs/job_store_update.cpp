@@ -40,7 +40,7 @@ JobStoreUpdate::JobStoreUpdate(Context& context, std::filesystem::path store,
       store_(std::move(store)),
       old_(old),
       sorter_(std::in_place, context, jobs::merge_attempts),
-      by_id_(std::in_place, context) {
+      by_id_(context) {
   if (old != nullptr) rewritten_.assign(old->index().blocks.size(), old->has_index() ? 0 : 1);
 }
 
@@ -49,7 +49,7 @@ void JobStoreUpdate::add(Job&& job) {
     const std::int64_t id = jobs::number_of_id(job.id);
     const auto [least, greatest] = fragment_ids_.value_or(std::pair(id, id));
     fragment_ids_ = {std::min(least, id), std::max(greatest, id)};
-    return by_id_->add(std::move(job));
+    return by_id_.add(std::move(job));
   }
   if (old_ != nullptr) rewritten_[old_->index().block_for(job)] = 1;
   sorter_->add(std::move(job));
@@ -89,9 +89,8 @@ void JobStoreUpdate::choose_kept_blocks() {
 // read, so that its cost stays that of the new jobs.
 void JobStoreUpdate::check_segments() const {
   const std::vector<io::JobSegment>& segments = old_->index().segments;
-  for (std::size_t i = comm_.rank(); i < segments.size(); i += comm_.size()) {
-    io::open_job_segment(store_, segments[i]);
-  }
+  const mpi::Share share = dist::share_of(comm_, segments.size());
+  for (std::size_t i = share.begin; i < share.end; ++i) io::open_job_segment(store_, segments[i]);
 }
 
 void JobStoreUpdate::add_old_jobs(StateChanges& states) {
@@ -122,21 +121,21 @@ void JobStoreUpdate::join_fragments() {
     }
   };
   sorter_->finish();
-  pour(*sorter_, *by_id_);
-  by_id_->finish(jobs::join_fragments);
+  pour(*sorter_, by_id_);
+  by_id_.finish(jobs::join_fragments);
   sorter_.emplace(context_, jobs::merge_attempts);
-  pour(*by_id_, *sorter_);
+  pour(by_id_, *sorter_);
 }
 
 // Each stretch between two kept blocks is cut evenly, so that appends leave no crumbs.
-void JobStoreUpdate::cut_blocks(std::span<const Job> slab, std::uint64_t part,
+void JobStoreUpdate::cut_blocks(std::span<const Job> sorted, std::uint64_t part,
                                 std::vector<JobBlock>& blocks) const {
-  while (!slab.empty()) {
+  while (!sorted.empty()) {
     const auto next_kept = std::ranges::partition_point(kept_, [&](const JobBlock& block) {
-      return is_earlier_attempt(block.first, slab.front());
+      return is_earlier_attempt(block.first, sorted.front());
     });
     const std::span<const Job> stretch(
-        slab.begin(), std::ranges::partition_point(slab, [&](const Job& job) {
+        sorted.begin(), std::ranges::partition_point(sorted, [&](const Job& job) {
           return next_kept == kept_.end() || is_earlier_attempt(job, next_kept->first);
         }));
     if (stretch.empty())
@@ -155,7 +154,7 @@ void JobStoreUpdate::cut_blocks(std::span<const Job> slab, std::uint64_t part,
       blocks.back().add(job);
       filled += memory_of(job);
     }
-    slab = slab.subspan(stretch.size());
+    sorted = sorted.subspan(stretch.size());
   }
 }
 
@@ -178,16 +177,14 @@ void JobStoreUpdate::count(io::JobStoreInfo& info) {
   if (comm_.sum(std::uint64_t{fragment_ids_ ? 1U : 0U}) > 0) join_fragments();
   sorter_->finish(jobs::settle_attempts);
   std::vector<JobBlock> own;
-  // Backwards, so that the first slab is still at hand when the writing begins.
+  // Backwards, so that the first part is still at hand when the writing begins.
   for (std::size_t round = sorter_->rounds(); round-- > 0;) {
     for (const Job& job : sorter_->part(round)) ++states[job.state];
     limit_states(std::ranges::count_if(states, [](const auto& state) { return state.second > 0; }));
     cut_blocks(sorter_->part(round), round, own);
   }
   count_states(states, info);
-  for (const std::vector<JobBlock>& theirs : mpi::all_gather_objects(comm_, own)) {
-    written_.insert(written_.end(), theirs.begin(), theirs.end());
-  }
+  written_ = dist::concatenate(comm_, std::move(own));
   std::ranges::sort(written_, is_earlier_block);
   for (std::size_t i = 1; i < written_.size(); ++i) {
     const JobBlock& last = written_[i - 1];
@@ -222,8 +219,7 @@ bool JobStoreUpdate::has_attempts_of(const io::JobStore& other) {
   };
   std::uint64_t difference = 0;
   scan([&](const Job& job) { difference += hash(job); });
-  const mpi::Share share = dist::share_of(comm_, other.info().jobs);
-  other.scan(share.begin, share.end, [&](Job&& job) { difference -= hash(job); });
+  dist::scan(comm_, other, other.info().jobs, [&](Job&& job) { difference -= hash(job); });
   return comm_.sum(difference) == 0;
 }
 

@@ -6,7 +6,6 @@
 
 #include "io/jobs/job_store.hpp"
 #include "kernels/jobs/attempts.hpp"
-#include "kernels/jobs/fragments.hpp"
 #include "mpi/sorter.hpp"
 #include "stages/context.hpp"
 
@@ -39,7 +38,7 @@ class JobStoreUpdate {
   void choose_kept_blocks();
   void add_old_jobs(StateChanges& states);
   void join_fragments();
-  void cut_blocks(std::span<const jobs::Job> slab, std::uint64_t part,
+  void cut_blocks(std::span<const jobs::Job> sorted, std::uint64_t part,
                   std::vector<io::JobBlock>& blocks) const;
   void count_states(const StateChanges& own, io::JobStoreInfo& info) const;
   io::JobIndex index_after() const;
@@ -50,7 +49,7 @@ class JobStoreUpdate {
   const io::JobStore* old_;
   std::optional<dist::Sorter<jobs::Job, jobs::attempt_key>> sorter_;
   // Fragments lack the submit time, so they meet their runs by the id alone.
-  std::optional<dist::Sorter<jobs::Job, &jobs::Job::id>> by_id_;
+  dist::Sorter<jobs::Job, &jobs::Job::id> by_id_;
   // The bounds of the number_of_id of this rank's fragments.
   std::optional<std::pair<std::int64_t, std::int64_t>> fragment_ids_;
   // For each old block, more than 0 if it is written anew.
@@ -60,5 +59,10 @@ class JobStoreUpdate {
   // Of all ranks, in order.
   std::vector<io::JobBlock> written_;
 };
+
+// Collective, for --force, once `update` has counted `info`. Throws InputError if the new jobs lack
+// some that the store holds, or say less of them. Otherwise `info` takes over the store's origin.
+void require_stored_jobs(Context& context, const std::filesystem::path& store,
+                         JobStoreUpdate& update, io::JobStoreInfo& info);
 
 }  // namespace rasmine::stages

@@ -1,11 +1,8 @@
-#include "stages/jobs/log_clock.hpp"
-
-#include <fmt/core.h>
+#include "stages/jobs/job_clocks.hpp"
 
 #include "io/store/manifest_file.hpp"
 #include "io/store/site_zone.hpp"
 #include "io/text/shown_zone.hpp"
-#include "stages/jobs/shared_jobs.hpp"
 #include "stages/nodes/job_joiner.hpp"
 #include "stages/nodes/victims.hpp"
 
@@ -14,6 +11,7 @@ namespace {
 
 using FailedJob = LogClockCheck::FailedJob;
 
+// Each rank has some of the jobs, and all calls are collective.
 class ClockTrial {
  public:
   ClockTrial(const Context& context, const io::Timeline& timeline, const OutageTables& outages,
@@ -24,13 +22,13 @@ class ClockTrial {
         clocks_(clocks),
         jobs_(std::move(jobs)) {}
 
-  struct Result {
+  struct TrialResult {
     std::uint64_t struck = 0;
     std::optional<nodes::ClockOffset> offset;
   };
 
   // With the jobs' times in this zone, or else in those of their clocks.
-  Result run(const io::TimeZone* zone) const {
+  TrialResult run(const io::TimeZone* zone) const {
     JobJoiner joiner(context_, timeline_, outages_);
     for (const FailedJob& job : jobs_) {
       ZoneChange change(clocks_[job.clock].read_in,
@@ -43,9 +41,12 @@ class ClockTrial {
       joiner.add(placed);
     }
     joiner.take();
-    const JoinCounts& counts = joiner.counts();
+    JoinCounts& counts = joiner.counts();
+    context_.comm.sum_each(counts.struck);
+    context_.comm.sum_each(counts.struck_fails);
     return {counts.struck[nodes::kMostSteps],
-            nodes::find_clock_offset(counts.struck, counts.struck_fails, counts.node_fails)};
+            nodes::find_clock_offset(counts.struck, counts.struck_fails,
+                                     context_.comm.sum(counts.node_fails))};
   }
 
   // Of the zones that make up for `lead`, the one in which most jobs end with their nodes.
@@ -56,8 +57,8 @@ class ClockTrial {
       const auto makes_up = [&](const FailedJob& job) {
         return zone.offset_at(job.end) - now.offset_at(job.end) == lead;
       };
-      if (!std::ranges::any_of(jobs_, makes_up)) continue;
-      const Result result = run(&zone);
+      if (!context_.comm.any(std::ranges::any_of(jobs_, makes_up))) continue;
+      const TrialResult result = run(&zone);
       if (result.struck <= struck || result.offset) continue;
       best = zone;
       struck = result.struck;
@@ -65,7 +66,10 @@ class ClockTrial {
     return best;
   }
 
-  Micros some_time() const { return std::ranges::min(jobs_, {}, &FailedJob::end).end; }
+  Micros some_time() const {
+    return context_.comm.min(jobs_.empty() ? kNever
+                                           : std::ranges::min(jobs_, {}, &FailedJob::end).end);
+  }
 
  private:
   const Context& context_;
@@ -90,8 +94,8 @@ void LogClockCheck::add(std::size_t clock, const jobs::Job& job) {
       job.state == "COMPLETED") {
     return;
   }
-  HashSample<FailedJob>& sample = job.state == "NODE_FAIL" ? node_fails_ : others_;
-  const std::uint64_t hash = mark_hash(job);
+  dist::HashSample<FailedJob>& sample = job.state == "NODE_FAIL" ? node_fails_ : others_;
+  const std::uint64_t hash = signature_hash(job);
   if (sample.wants(hash)) sample.add({hash, clock, job.node_list, job.state, job.start, job.end});
 }
 
@@ -100,8 +104,8 @@ std::string LogClockCheck::correct(Context& context, const std::filesystem::path
                                    std::span<const std::vector<std::size_t>> groups,
                                    bool store_has_jobs) {
   mpi::Communicator& comm = context.comm;
-  std::vector<FailedJob> failed = node_fails_.gather(comm);
-  std::ranges::move(others_.gather(comm), std::back_inserter(failed));
+  std::vector<FailedJob> failed = node_fails_.finish(comm);
+  std::ranges::move(others_.finish(comm), std::back_inserter(failed));
   if (!comm.any(!failed.empty() && !groups.empty())) return "";
   if (io::share_store_manifest(comm, store)->blocks.empty()) return "";
   const io::Timeline timeline(comm, store);
@@ -123,8 +127,12 @@ std::string LogClockCheck::correct(Context& context, const std::filesystem::path
       if (!is_repeat && std::ranges::count(together, clocks[job.clock].group) > 0)
         jobs.push_back(job);
     }
-    if (jobs.empty()) continue;
-    const JobClock& clock = clocks[jobs[0].clock];
+    // The job of the least hash stands for all, on any number of ranks.
+    const std::int64_t own = jobs.empty() ? kNever : static_cast<std::int64_t>(jobs[0].hash >> 2);
+    const std::int64_t least = comm.min(own);
+    if (least == kNever) continue;
+    const JobClock& clock =
+        clocks[comm.max(own == least ? static_cast<std::int64_t>(jobs[0].clock) : 0)];
     const bool is_movable = std::ranges::all_of(together, [&](std::size_t group) {
       return can_move(clocks, group) && surest_source(clocks, group) == io::ZoneSource::kAssumed;
     });

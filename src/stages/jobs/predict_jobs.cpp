@@ -13,7 +13,6 @@
 #include "kernels/base/error.hpp"
 #include "kernels/base/text.hpp"
 #include "kernels/jobs/attempts.hpp"
-#include "kernels/jobs/fragments.hpp"
 #include "kernels/jobs/job_times.hpp"
 #include "stages/jobs/ingest_jobs.hpp"
 
@@ -104,10 +103,10 @@ JobPrediction predict_one(const PredictJobsOptions& options, const jobs::JobMode
   if (options.inputs.empty() && !options.submission.has_time_limit) {
     job.time_limit_minutes = predictor.usual_time_limit(job);
   }
-  if (const auto risk = predictor.predict_limit(job, jobs::Target::kTimeout)) {
+  if (const auto risk = predictor.predict_limit(job, jobs::FailureKind::kTimeout)) {
     prediction.timeout_probability = *risk;
   }
-  if (const auto risk = predictor.predict_limit(job, jobs::Target::kOutOfMemory)) {
+  if (const auto risk = predictor.predict_limit(job, jobs::FailureKind::kOutOfMemory)) {
     prediction.out_of_memory_probability = *risk;
   }
   std::optional<jobs::Advice> advice = predictor.advise(job, options.submission.tasks);

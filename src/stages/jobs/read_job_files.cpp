@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <numeric>
 
-#include "kernels/jobs/fragments.hpp"
+#include "kernels/jobs/attempts.hpp"
 #include "mpi/dataflow.hpp"
 #include "mpi/input_splits.hpp"
 

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "kernels/base/hash.hpp"
-#include "stages/jobs/shared_jobs.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -14,31 +13,30 @@ std::uint64_t attempt_at(const jobs::Job& job, Micros submit) {
 
 template <class Set, class T>
 void insert_of_all_ranks(mpi::Communicator& comm, const std::vector<T>& own, Set& set) {
-  for (const std::vector<T>& of_rank : comm.all_gather(own)) {
-    set.insert(of_rank.begin(), of_rank.end());
-  }
+  const std::vector<T> all = dist::concatenate(comm, own);
+  set.insert(all.begin(), all.end());
 }
 
 }  // namespace
 
-RepeatedSubmits::Pass RepeatedSubmits::pass_of(Micros time) {
-  if (time == kNever || steady_.contains(time)) return Pass::kOnly;
+RepeatedSubmits::HourPass RepeatedSubmits::pass_of(Micros time) {
+  if (time == kNever || steady_.contains(time)) return HourPass::kOnly;
   const Micros offset = zone_.offset_at(time);
   if (zone_.offset_at(time - kDay) == offset && zone_.offset_at(time + kDay) == offset) {
     steady_ = {time - kDay + kHour, time + kDay - kHour};
   }
-  if (zone_.offset_at(time + kHour) == offset - kHour) return Pass::kFirst;
-  return zone_.offset_at(time - kHour) == offset + kHour ? Pass::kSecond : Pass::kOnly;
+  if (zone_.offset_at(time + kHour) == offset - kHour) return HourPass::kFirst;
+  return zone_.offset_at(time - kHour) == offset + kHour ? HourPass::kSecond : HourPass::kOnly;
 }
 
 void RepeatedSubmits::add(std::size_t clock, jobs::Job&& job, JobStoreUpdate& update) {
-  const Pass pass = zone_.is_utc() ? Pass::kOnly : pass_of(job.submit);
-  if (pass != Pass::kOnly) {
+  const HourPass pass = zone_.is_utc() ? HourPass::kOnly : pass_of(job.submit);
+  if (pass != HourPass::kOnly) {
     const Micros hour = floor_divide(job.submit, kHour) * kHour;
     if (std::ranges::count(hours_, hour) == 0) hours_.push_back(hour);
   }
-  if (pass == Pass::kSecond) seconds_.push_back(attempt_at(job, job.submit));
-  if (pass == Pass::kFirst) {
+  if (pass == HourPass::kSecond) seconds_.push_back(attempt_at(job, job.submit));
+  if (pass == HourPass::kFirst) {
     firsts_.emplace_back(clock, std::move(job));
   } else {
     update.add(std::move(job));
@@ -46,12 +44,13 @@ void RepeatedSubmits::add(std::size_t clock, jobs::Job&& job, JobStoreUpdate& up
 }
 
 void RepeatedSubmits::move_if_second(jobs::Job& job) {
-  if (pass_of(job.submit) != Pass::kFirst || sure_firsts_.contains(attempt_at(job, job.submit)) ||
+  if (pass_of(job.submit) != HourPass::kFirst ||
+      sure_firsts_.contains(attempt_at(job, job.submit)) ||
       !all_seconds_.contains(attempt_at(job, job.submit + kHour))) {
     return;
   }
   for (Micros* time : {&job.submit, &job.start, &job.end}) {
-    if (pass_of(*time) == Pass::kFirst) *time += kHour;
+    if (pass_of(*time) == HourPass::kFirst) *time += kHour;
   }
 }
 
@@ -76,7 +75,7 @@ void RepeatedSubmits::finish(mpi::Communicator& comm, std::span<const JobClock> 
       old->scan(old->rows_before(hour - kWidestOffset), old->rows_before(hour + kWidestOffset),
                 [&](jobs::Job&& job) {
                   const Micros submit = change(job.submit);
-                  if (pass_of(submit) == Pass::kSecond)
+                  if (pass_of(submit) == HourPass::kSecond)
                     all_seconds_.insert(attempt_at(job, submit));
                 });
       update.rewrite({hour - 2 * kHour, hour + 3 * kHour});

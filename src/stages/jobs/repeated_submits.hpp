@@ -25,9 +25,9 @@ class RepeatedSubmits {
               JobStoreUpdate& update);
 
  private:
-  enum class Pass { kOnly, kFirst, kSecond };
+  enum class HourPass { kOnly, kFirst, kSecond };
 
-  Pass pass_of(Micros time);
+  HourPass pass_of(Micros time);
   void move_if_second(jobs::Job& job);
 
   io::TimeZone zone_;

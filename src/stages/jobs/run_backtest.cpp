@@ -1,159 +1,190 @@
 #include "stages/jobs/run_backtest.hpp"
 
-#include "kernels/jobs/backtest_schedule.hpp"
-#include "mpi/dataflow.hpp"
-#include "stages/jobs/job_memory.hpp"
-#include "stages/jobs/job_replay.hpp"
-#include "stages/jobs/window_scorer.hpp"
-#include "stages/jobs/workload_survey.hpp"
+#include "mpi/memory_check.hpp"
+#include "stages/jobs/evaluate_jobs.hpp"
 
 namespace rasmine::stages {
 namespace {
 
-using jobs::Method;
-using jobs::WindowCount;
+// What some ranks' trees say of a window that a later rank scores.
+struct PartialVotes {
+  Micros start = kNever;
+  std::vector<std::uint64_t> votes;
 
-void count_in(std::vector<WindowCount>& counts, const WindowCount& more) {
-  if (counts.empty() || counts.back().start != more.start) counts.push_back({more.start, 0});
-  counts.back().jobs += more.jobs;
-}
-
-// Reads only the submit times, so that what will not fit is refused at once.
-jobs::BacktestSchedule schedule_of(Context& context, const io::BelievedJobs& store,
-                                   const jobs::BacktestPlan& plan) {
-  mpi::Communicator& comm = context.comm;
-  const mpi::Share share = dist::share_of(comm, store.info().jobs);
-  std::vector<WindowCount> counts;
-  Micros start = 0, end = INT64_MIN;
-  store.scan_submit_times(share.begin, share.end, [&](Micros submit) {
-    if (submit >= end) end = (start = plan.window_of(submit)) + plan.test_window;
-    count_in(counts, {start, 1});
-  });
-  for (const std::vector<WindowCount>& theirs : comm.all_gather(std::exchange(counts, {}))) {
-    for (const WindowCount& count : theirs) count_in(counts, count);
+  void add_to(Micros window, std::vector<std::uint64_t>& sums) const {
+    for (std::size_t i = 0; window == start && i < votes.size(); ++i) sums.at(i) += votes[i];
   }
-  // Mostly as JSON, and when the training jobs are gone.
-  require_learning_memory(context, counts.size() * 1024 * (1 + plan.learners.size()),
-                          kTrainingShare, "the scores of all test windows",
-                          "lengthen --test-window");
-  jobs::BacktestSchedule schedule(plan, std::move(counts), comm.size());
-  require_learning_memory(context, schedule.most_bytes(), kTrainingShare,
-                          "the jobs of a test window and those that the models train on",
-                          plan.uses_train_window() ? "shorten --train-window or --test-window"
-                                                   : "shorten --test-window");
-  return schedule;
-}
+  // Keeps those of the last window.
+  void merge(PartialVotes& later) {
+    if (later.start == kNever) return;
+    add_to(later.start, later.votes);
+    *this = std::move(later);
+  }
 
-// Gives `backtest` the jobs of its share. Ranks replay the trace in step but test different periods
-// of it, so in between the jobs wait on disk.
-class BacktestFeeder {
+  RASMINE_FIELDS(start, votes)
+};
+
+// Scores the windows that the ranks have tested, each on the last rank that had a part in it.
+class WindowScorer {
  public:
-  BacktestFeeder(Context& context, jobs::Backtest& backtest)
-      : context_(context), backtest_(backtest), jobs_(context), samples_(context) {}
+  WindowScorer(Context& context, std::size_t learners)
+      : comm_(context.comm), learners_(learners), tested_(context) {}
 
-  void add(const ReplayedJobs& replayed) {
-    if (context_.comm.size() == 1) return feed(replayed);
-    jobs_.write(replayed.first_row, replayed.jobs);
-    samples_.write(replayed.first_row, replayed.samples);
+  // This rank's windows, in order.
+  void add(const jobs::WindowTask& task, jobs::TestedWindow&& window) {
+    if (!task.ends_here) {
+      unfinished_ = {window.start, std::move(window.votes)};
+    } else if (!first_) {
+      first_ = std::move(window);
+    } else {
+      score(window);
+    }
   }
 
-  // Collective.
-  void finish(const jobs::BacktestShare& share) {
-    constexpr std::uint64_t kRowsAtOnce = 1024;
-    if (context_.comm.size() == 1) return;
-    jobs_.close();
-    samples_.close();
-    Progress progress(context_, "evaluating jobs");
-    ReplayedJobs replayed;
-    for (std::uint64_t row = share.first_row; row < share.end_row; row += kRowsAtOnce) {
-      const std::uint64_t end = std::min(row + kRowsAtOnce, share.end_row);
-      replayed.first_row = row;
-      jobs_.read(row, end, replayed.jobs);
-      samples_.read(std::clamp(share.first_sampled_row, row, end), end, replayed.samples);
-      feed(replayed);
-      progress.update(end - share.first_row, share.end_row - share.first_row);
+  // Collective. One for each learner, on the root.
+  std::vector<jobs::Scorecard> finish() {
+    const auto earlier = dist::exclusive_scan(comm_, std::move(unfinished_), &PartialVotes::merge);
+    if (first_) {
+      earlier.add_to(first_->start, first_->votes);
+      score(*std::exchange(first_, std::nullopt));
+    }
+    tested_.close();
+    const mpi::Share share = dist::share_of(comm_, learners_);
+    std::vector<jobs::ProbabilitySummary> summaries;
+    for (std::size_t i = share.begin; i < share.end; ++i) summaries.push_back(summarise(i));
+    summaries = dist::flattened(comm_.gather(summaries));
+    std::vector<jobs::ScoredWindow> windows = dist::flattened(comm_.gather(scored_));
+    std::ranges::stable_sort(windows, {}, &jobs::ScoredWindow::start);
+    const std::vector<jobs::TradeOff> trade_offs = dist::flattened(comm_.gather(trade_offs_));
+    std::vector<jobs::Scorecard> cards(learners_);
+    for (std::size_t i = 0; i < summaries.size(); ++i) cards[i].probabilities = summaries[i];
+    for (std::size_t i = 0; i < windows.size(); ++i) {
+      cards[i % learners_].windows.push_back(windows[i]);
+    }
+    for (std::size_t i = 0; i < trade_offs.size(); ++i) {
+      jobs::TradeOff& sum = cards[i % learners_].trade_off;
+      for (std::size_t cut = 0; cut < sum.size(); ++cut) sum[cut].add(trade_offs[i][cut]);
+    }
+    return cards;
+  }
+
+  // Collective. Writes the tested jobs' rows, and the probabilities of the first learners.
+  void write(io::ColumnWriter& writer, const io::BelievedJobs& store,
+             std::span<const jobs::Method> models) {
+    constexpr std::uint64_t kJobsForRank = 1 << 17;
+    const std::uint64_t jobs = tested_.size() / fields_;
+    const std::uint64_t part_jobs = kJobsForRank * comm_.size();
+    std::vector<double> values;
+    for (std::uint64_t first = 0; first < jobs; first += part_jobs) {
+      const mpi::Share share = dist::share_of(comm_, std::min(part_jobs, jobs - first));
+      tested_.read((first + share.begin) * fields_, (first + share.end) * fields_, values);
+      std::vector<std::uint64_t> rows(share.size());
+      for (std::size_t job = 0; job < rows.size(); ++job) {
+        rows[job] = store.store_row(static_cast<std::uint64_t>(values[job * fields_ + kRow]));
+      }
+      writer.write(tested_jobs_column(first / part_jobs, "row"), rows);
+      std::vector<double> column(share.size());
+      for (std::size_t i = 0; i < models.size(); ++i) {
+        for (std::size_t job = 0; job < column.size(); ++job) {
+          column[job] = values[job * fields_ + kProbabilities + i];
+        }
+        writer.write(tested_jobs_column(first / part_jobs, name_of(models[i])), column);
+      }
     }
   }
 
  private:
-  void feed(const ReplayedJobs& replayed) {
-    for_each_replayed(replayed, std::bind_front(&jobs::Backtest::add, &backtest_));
+  // For each tested job, these and then each learner's probability.
+  enum TestedField : std::uint8_t { kRow, kFailed, kProbabilities };
+
+  void score(const jobs::TestedWindow& window) {
+    if (window.jobs.empty()) return;
+    for (std::size_t i = 0; i < learners_; ++i) {
+      scored_.push_back(score_window(window, i, trade_offs_[i]));
+    }
+    std::vector<double> values;
+    values.reserve(window.jobs.size() * fields_);
+    for (std::size_t job = 0; job < window.jobs.size(); ++job) {
+      values.push_back(static_cast<double>(window.jobs[job].row));
+      values.push_back(window.jobs[job].failed ? 1 : 0);
+      for (std::size_t i = 0; i < learners_; ++i) values.push_back(window.probability(i, job));
+    }
+    tested_.write(window.jobs[0].row, values);
   }
 
-  Context& context_;
-  jobs::Backtest& backtest_;
-  SpilledRows<jobs::LearnerJob> jobs_;
-  SpilledRows<jobs::HistorySample> samples_;
+  jobs::ProbabilitySummary summarise(std::size_t learner) {
+    const std::uint64_t step = 8192 * fields_;
+    jobs::ProbabilityTally tally;
+    std::vector<double> values;
+    for (std::uint64_t begin = 0; begin < tested_.size(); begin += step) {
+      tested_.read(begin, std::min(begin + step, tested_.size()), values);
+      for (std::size_t job = 0; job < values.size(); job += fields_) {
+        tally.add(values[job + kProbabilities + learner], values[job + kFailed] != 0);
+      }
+    }
+    return tally.summary();
+  }
+
+  mpi::Communicator& comm_;
+  std::size_t learners_;
+  std::size_t fields_ = kProbabilities + learners_;
+  // Earlier ranks may have votes on the one, and later ranks on the other.
+  std::optional<jobs::TestedWindow> first_;
+  PartialVotes unfinished_;
+  std::vector<jobs::ScoredWindow> scored_;  // by window and then by learner
+  std::vector<jobs::TradeOff> trade_offs_{learners_};
+  dist::SpilledRows<double> tested_;
 };
-
-void replay_trace(Context& context, const JobTrace& trace, const EvaluateJobsOptions& options,
-                  const jobs::BacktestPlan& plan, BacktestFeeder& feeder,
-                  BacktestFindings& findings) {
-  const io::JobStoreInfo& info = trace.info();
-  const bool advises = plan.uses(Method::kHistory) && plan.settings.target == jobs::Target::kFailed;
-  jobs::AdviceRecord advice(plan.first_test, kNever);
-  WorkloadSurvey survey(context, options.store);
-  JobReplay replay(context, trace,
-                   {.encoding = options.learning.encoding(info),
-                    .keeps_history = plan.uses(Method::kHistory) || plan.uses(Method::kLastOutcome),
-                    .history_delay = plan.settings.history_delay,
-                    .first_sampled_row = plan.uses(Method::kHistory) ? 0 : info.jobs,
-                    .end_row = info.jobs,
-                    .visit = std::bind_front(&WorkloadSurvey::add, &survey),
-                    .advice = advises ? &advice : nullptr});
-  Progress progress(context, context.comm.size() == 1 ? "evaluating jobs" : "replaying jobs");
-  while (const ReplayedJobs* replayed = replay.next_round()) {
-    feeder.add(*replayed);
-    progress.update(replayed->first_row, info.jobs);
-  }
-  findings.workload = survey.finish();
-  if (!advises) return;
-  gather_advice_record(context.comm, advice);
-  findings.advice = advice.scores(options.learning.min_precision);
-}
-
-// Only what their importance depends on is kept of the trees.
-trees::Forest final_forest(const jobs::RecentJobs& recent, const io::JobStoreInfo& info,
-                           trees::TreeRange range) {
-  trees::Forest forest;
-  if (range.count == 0) return forest;
-  const Micros time = info.last_event + 1;
-  const jobs::TrainingTask task = recent.training_task(
-      {Method::kHistory, info.learnt_fields()}, recent.training_jobs(Method::kHistory, time), time);
-  for (std::size_t number = range.first; number < range.first + range.count; ++number) {
-    forest.trees.emplace_back().gini_decrease =
-        grow_forest(task.set, task.options, {number, 1}).trees[0].gini_decrease;
-  }
-  return forest;
-}
 
 }  // namespace
 
-BacktestFindings run_backtest(Context& context, const JobTrace& trace,
-                              const EvaluateJobsOptions& options, const jobs::BacktestPlan& plan,
-                              io::ColumnWriter& writer) {
+jobs::BacktestShare share_backtest(Context& context, const io::BelievedJobs& store,
+                                   const jobs::BacktestPlan& plan) {
   mpi::Communicator& comm = context.comm;
-  const io::BelievedJobs& store = trace.jobs();
-  const jobs::BacktestSchedule schedule = schedule_of(context, store, plan);
-  const jobs::BacktestShare share = schedule.share(comm.rank());
-  WindowScorer scorer(context, plan.learners.size(),
-                      static_cast<int>(schedule.scorer_of_first_window(comm.rank())));
-  BacktestFindings findings;
+  std::vector<jobs::WindowCount> counts;
+  const auto count = [&](const jobs::WindowCount& more) {
+    if (counts.empty() || counts.back().start != more.start) counts.push_back({more.start, 0});
+    counts.back().jobs += more.jobs;
+  };
+  const mpi::Share share = dist::share_of(comm, store.info().jobs);
+  Micros start = 0, end = INT64_MIN;
+  store.scan_submit_times(share.begin, share.end, [&](Micros submit) {
+    if (submit >= end) end = (start = plan.window_of(submit)) + plan.test_window;
+    count({start, 1});
+  });
+  std::ranges::for_each(dist::concatenate(comm, std::exchange(counts, {})), count);
+  // Mostly as JSON, and when the training jobs are gone.
+  dist::require_memory(context, counts.size() * 1024 * (1 + plan.learners.size()),
+                       "the scores of all test windows", "lengthen --test-window");
+  const jobs::BacktestSchedule schedule(plan, std::move(counts), comm.size());
+  dist::require_memory(context, schedule.most_bytes(),
+                       "the jobs of a test window and those that the models train on",
+                       plan.uses_train_window() ? "shorten --train-window or --test-window"
+                                                : "shorten --test-window");
+  return schedule.share(comm.rank());
+}
+
+std::vector<jobs::Scorecard> run_backtest(Context& context, JobReplay& replay,
+                                          const jobs::BacktestPlan& plan,
+                                          const jobs::BacktestShare& share,
+                                          std::span<const jobs::Method> models,
+                                          io::ColumnWriter& writer, StageTimer& timer) {
+  WindowScorer scorer(context, plan.learners.size());
+  // The training jobs are gone before the probabilities are tallied.
   {
+    Progress progress(context, "evaluating jobs");
     jobs::Backtest backtest(plan, share, std::bind_front(&WindowScorer::add, &scorer));
-    BacktestFeeder feeder(context, backtest);
-    replay_trace(context, trace, options, plan, feeder, findings);
-    feeder.finish(share);
-    const trees::Forest own =
-        final_forest(backtest.recent(), store.info(), schedule.final_trees(comm.rank()));
-    findings.importance = gather_forest(comm, own).importance();
-    findings.trees_grown = backtest.trees_grown();
+    replay.scan(plan.settings.target, share.first_row, share.first_sampled_row, share.end_row,
+                [&](std::uint64_t row, const auto& job, const jobs::HistorySample* sample) {
+                  backtest.add(row, job, sample);
+                  if (row % 1024 != 0) return;
+                  progress.update(row - share.first_row, share.end_row - share.first_row);
+                });
+    timer.add_work(backtest.trees_grown());
   }
-  findings.scorecards = scorer.finish();
-  std::vector<std::string_view> names;
-  for (const Method method : options.models) names.push_back(name_of(method));
-  scorer.write(writer, store, names);
-  return findings;
+  std::vector<jobs::Scorecard> scorecards = scorer.finish();
+  scorer.write(writer, replay.jobs(), models);
+  return scorecards;
 }
 
 }  // namespace rasmine::stages

@@ -1,28 +1,24 @@
 #pragma once
 
-#include "kernels/jobs/backtest.hpp"
+#include <span>
+#include <vector>
+
+#include "io/hdf5/column_writer.hpp"
 #include "kernels/jobs/scorecard.hpp"
-#include "kernels/jobs/workload.hpp"
-#include "stages/jobs/evaluate_jobs.hpp"
-#include "stages/jobs/job_trace.hpp"
+#include "stages/jobs/job_replay.hpp"
 
 namespace rasmine::stages {
 
-// On the root, but for `trees_grown`, which is each rank's own.
-struct BacktestFindings {
-  // By learner.
-  std::vector<jobs::Scorecard> scorecards;
-  jobs::WorkloadTables workload;
-  IfPresent<jobs::AdviceScores> advice;
-  // Of the history features, as trained on the end of the trace.
-  std::vector<double> importance;
-  std::uint64_t trees_grown = 0;
-};
+// Collective. Reads only the submit times, so that what will not fit is refused at once.
+jobs::BacktestShare share_backtest(Context& context, const io::BelievedJobs& store,
+                                   const jobs::BacktestPlan& plan);
 
-// Collective. Writes the tested jobs with the probabilities of the options'
-// models, which are the plan's first learners.
-BacktestFindings run_backtest(Context& context, const JobTrace& trace,
-                              const EvaluateJobsOptions& options, const jobs::BacktestPlan& plan,
-                              io::ColumnWriter& writer);
+// Collective. Gives the root a scorecard for each learner. Writes the tested jobs with the
+// probabilities of `models`, which are the plan's first learners.
+std::vector<jobs::Scorecard> run_backtest(Context& context, JobReplay& replay,
+                                          const jobs::BacktestPlan& plan,
+                                          const jobs::BacktestShare& share,
+                                          std::span<const jobs::Method> models,
+                                          io::ColumnWriter& writer, StageTimer& timer);
 
 }  // namespace rasmine::stages

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "io/jobs/job_store.hpp"
-#include "kernels/jobs/advice_record.hpp"
+#include "kernels/jobs/advice.hpp"
 #include "kernels/jobs/learners.hpp"
 #include "stages/context.hpp"
 
@@ -19,10 +20,15 @@ struct JobLearning {
   double min_precision = jobs::kDefaultMinPrecision;
 
   jobs::JobEncoding encoding(const io::JobStoreInfo& info) const {
-    return {
-        .fields = info.learnt_fields(), .failed_states = failed_states, .target = settings.target};
+    return {.fields = info.learnt_fields(), .failed_states = failed_states};
   }
 };
+
+class JobReplay;
+
+// Lets the evaluations of a run and then its training, which have the same options, use one replay
+// of the jobs and one forest for each outcome. It starts empty.
+using SharedReplay = std::shared_ptr<JobReplay>;
 
 struct TrainJobsOptions {
   std::string store;
@@ -35,7 +41,7 @@ struct TrainJobsOptions {
   // The evaluation just before has given the notices on these options.
   bool follows_evaluation = false;
   // What to learn besides failures. If none is named, all that have enough cases.
-  std::optional<jobs::Target> outcome{};
+  std::optional<jobs::FailureKind> outcome{};
 };
 
 // The jobs that a forest was grown on, and those of them that had its outcome.
@@ -61,19 +67,17 @@ inline constexpr const char* kNoJobsToTrainOn =
     "no job had completed or failed, so there is nothing to train on";
 
 // Nothing, and no file, if no scored job has ended.
-std::optional<TrainedJobs> train_jobs(Context& context, const TrainJobsOptions& options);
+std::optional<TrainedJobs> train_jobs(Context& context, const TrainJobsOptions& options,
+                                      SharedReplay shared = nullptr);
 
 // Of timeouts and memory kills, those of which the store has enough cases to learn from.
-std::vector<jobs::Target> common_limits(const io::JobStoreInfo& info);
+std::vector<jobs::FailureKind> common_limits(const io::JobStoreInfo& info);
 
 // Throws InputError for one of those two that no job has met.
-void require_cases(const io::JobStoreInfo& info, jobs::Target target);
+void require_cases(const io::JobStoreInfo& info, jobs::FailureKind target);
 
 // Any word can be a state, so a misspelt one would otherwise pass unseen.
 void note_absent_states(const Context& context, const io::JobStoreInfo& info,
                         const JobLearning& learning);
-
-// Collective. The root gets the ranks' trees, in rank order.
-trees::Forest gather_forest(mpi::Communicator& comm, const trees::Forest& own);
 
 }  // namespace rasmine::stages

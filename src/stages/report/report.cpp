@@ -97,12 +97,13 @@ void read_predictions(const io::Timeline& timeline, IncidentReport& report) {
 
 JobReport report_jobs(const std::filesystem::path& store) {
   const io::JobStore jobs(store);
-  const auto find = [&](jobs::Target target) {
+  const auto find = [&](jobs::FailureKind target) {
     return job_evaluation_file(store, jobs.info(), target).find<JobEvaluation>();
   };
   JobReport report{
-      jobs.info(), io::BelievedJobs(jobs).info().submitted, find(jobs::Target::kFailed), {}};
-  for (const jobs::Target target : {jobs::Target::kTimeout, jobs::Target::kOutOfMemory}) {
+      jobs.info(), io::BelievedJobs(jobs).info().submitted, find(jobs::FailureKind::kFailed), {}};
+  for (const jobs::FailureKind target :
+       {jobs::FailureKind::kTimeout, jobs::FailureKind::kOutOfMemory}) {
     const std::optional<JobEvaluation> found = find(target);
     if (!found || found->models.empty()) continue;
     LimitEvaluation& shown =

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "kernels/base/random.hpp"
-#include "kernels/jobs/advice_record.hpp"
+#include "kernels/jobs/advice.hpp"
 
 namespace rasmine::jobs {
 namespace {
@@ -34,28 +34,28 @@ AdviceRecord record_of(const std::vector<EncodedJob>& trace, Micros first_test, 
   return record;
 }
 
-TEST(JobEvidence, IsTheLastRunsThatHadEnded) {
+TEST(JobPrecedent, IsTheLastRunsThatHadEnded) {
   const std::vector<EncodedJob> trace = spells_of_runs(1);
   std::vector<EncodedJob> by_end = trace;
   std::ranges::sort(by_end, std::greater{}, &EncodedJob::end);
   RunHistory history;
   int found = 0;
   for (const EncodedJob& job : trace) {
-    const std::optional<Evidence> evidence =
-        find_evidence(job, history.look_up(grouped_by_runs(job)));
+    const std::optional<Precedent> precedent =
+        find_precedent(job, history.look_up(grouped_by_runs(job)));
     history.add(grouped_by_runs(job));
-    if (!evidence) continue;
+    if (!precedent) continue;
     ++found;
-    decltype(Evidence::runs) last;
+    decltype(Precedent::runs) last;
     bool skips = false;
     for (const EncodedJob& other : by_end) {
-      if (other.end >= job.submit || last.size() == evidence->runs.size()) continue;
+      if (other.end >= job.submit || last.size() == precedent->runs.size()) continue;
       skips = skips || other.run.end == RunEnd::kMachine;
       if (other.run.end != RunEnd::kMachine) last.push_back(other.run);
     }
-    ASSERT_TRUE(evidence->runs == last);
-    ASSERT_EQ(evidence->skips_victims, skips);
-    ASSERT_LT(evidence->level, kEvidenceLevels);
+    ASSERT_TRUE(precedent->runs == last);
+    ASSERT_EQ(precedent->skips_victims, skips);
+    ASSERT_LT(precedent->level, kAdviceLevels);
   }
   EXPECT_GT(found, 100);
 }
@@ -70,7 +70,7 @@ TEST(AdviceRecord, LearnsOnlyFromJobsThatHadEnded) {
   EXPECT_EQ(record_of(trace, 0, until).precisions(), before);
   EXPECT_NE(record_of(trace, 0, kNever).precisions(), before);
   for (std::size_t kind = 1; kind < kAdviceKinds; ++kind) {
-    EXPECT_TRUE(kind % kEvidenceLevels == 0 || before[kind] >= before[kind - 1]) << kind;
+    EXPECT_TRUE(kind % kAdviceLevels == 0 || before[kind] >= before[kind - 1]) << kind;
   }
 }
 
@@ -80,13 +80,13 @@ TEST(AdviceRecord, ScoresEachDayWithThePrecisionsOfItsMidnight) {
   RunHistory history;
   std::uint64_t messages = 0, right = 0;
   for (const EncodedJob& job : trace) {
-    const auto evidence = find_evidence(job, history.look_up(grouped_by_runs(job)));
+    const auto precedent = find_precedent(job, history.look_up(grouped_by_runs(job)));
     history.add(grouped_by_runs(job));
-    if (!evidence || job.submit < first_test) continue;
-    if (record_of(trace, 0, job.submit / kDay * kDay).precisions()[kind_of(*evidence)] < 0.5)
+    if (!precedent || job.submit < first_test) continue;
+    if (record_of(trace, 0, job.submit / kDay * kDay).precisions()[kind_of(*precedent)] < 0.5)
       continue;
     ++messages;
-    right += job.run.end == end_of(evidence->target) ? 1 : 0;
+    right += job.run.end == end_of(precedent->target) ? 1 : 0;
   }
   const AdviceScores scores = record_of(trace, first_test, kNever).scores(0.5);
   EXPECT_GT(messages, 20);

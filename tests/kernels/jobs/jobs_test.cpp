@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <set>
 
 #include "kernels/base/random.hpp"
-#include "kernels/jobs/backtest_schedule.hpp"
+#include "kernels/jobs/backtest.hpp"
 #include "kernels/jobs/predictor.hpp"
 #include "kernels/jobs/scorecard.hpp"
 #include "kernels/jobs/simulator.hpp"
@@ -55,7 +56,7 @@ std::vector<EncodedJob> crowded_trace(std::uint64_t seed) {
     job.user = 1 + random.below(3);
     job.submit = now;
     job.end = random.chance(0.1) ? kNever : now + static_cast<Micros>(random.below(20)) * kSecond;
-    job.outcome = static_cast<Outcome>(random.below(3));
+    job.outcome = static_cast<JobOutcome>(random.below(3));
   }
   return trace;
 }
@@ -132,7 +133,7 @@ TEST(JobHistory, IsTheSameWhenItsShardsAreKeptApart) {
     job.id = random.next();
     job.submit += static_cast<Micros>(random.below(2)) * kSecond;
     job.end = job.submit + static_cast<Micros>(random.below(50)) * kSecond;
-    job.outcome = static_cast<Outcome>(random.below(3));
+    job.outcome = static_cast<JobOutcome>(random.below(3));
     GroupHistories found;
     for (std::size_t shard = 0; shard < apart.size(); ++shard) {
       GroupedJob part = job;
@@ -181,24 +182,20 @@ std::vector<double> backtest(const std::vector<EncodedJob>& trace, std::size_t p
   }
   const BacktestSchedule schedule(plan, counts, parts);
   std::map<Micros, TestedWindow> windows;
-  std::map<Micros, std::size_t> scorers;
-  std::size_t final_trees = 0;
+  std::set<Micros> ended;
   for (std::size_t part = 0; part < parts; ++part) {
     const BacktestShare share = schedule.share(part);
-    Backtest own(plan, share, [&](TestedWindow&& window) {
-      const std::size_t scorer = scorers.try_emplace(window.start, part).first->second;
-      if (window.start == share.windows[0].start) {
-        EXPECT_EQ(schedule.scorer_of_first_window(part), scorer);
-      }
+    Backtest own(plan, share, [&](const WindowTask& task, TestedWindow&& window) {
+      EXPECT_FALSE(ended.contains(window.start));
+      if (task.ends_here) ended.insert(window.start);
       const auto [sum, is_new] = windows.try_emplace(window.start, window);
       for (std::size_t i = 0; !is_new && i < window.votes.size(); ++i)
         sum->second.votes[i] += window.votes[i];
     });
     for (std::uint64_t row = share.first_row; row < share.end_row; ++row)
-      own.add(row, jobs[row], &samples[row]);
-    final_trees += schedule.final_trees(part).count;
+      own.add(row, jobs[row], row < share.first_sampled_row ? nullptr : &samples[row]);
   }
-  EXPECT_EQ(final_trees, plan.settings.trees);
+  EXPECT_EQ(ended.size(), windows.size());
   std::vector<double> probabilities;
   for (const auto& [start, window] : windows) {
     for (std::size_t job = 0; job < window.jobs.size(); ++job) {
@@ -223,7 +220,7 @@ TEST(JobBacktest, SeesNothingOfAJobBeforeItEnds) {
   const Micros now = trace[trace.size() - later_jobs].submit;
   for (EncodedJob& job : trace) {
     if (job.end < now) continue;
-    job.outcome = job.failed() ? Outcome::kSuccess : Outcome::kFailure;
+    job.outcome = job.failed() ? JobOutcome::kSuccess : JobOutcome::kFailure;
     job.end += kHour;
     job.run_time += kHour;
   }

@@ -114,6 +114,22 @@ TEST(Trees, AWeightIsThatManyCopies) {
             grow_forest({copied.features, copied.labels, kMostBins}, {}, {0, 5}));
 }
 
+TEST(Trees, AreTheSameWhetherOrNotAlikeSamplesShareARow) {
+  const Samples samples = make_samples(6, 3000);
+  std::vector<BinnedFeature> features;
+  for (std::size_t feature = 0; feature < samples.features.columns; ++feature) {
+    std::vector<float> values;
+    for (std::size_t i = 0; i < samples.labels.size(); ++i) {
+      values.push_back(samples.features.row(i)[feature]);
+    }
+    features.push_back(bin_feature(std::move(values), 8));
+  }
+  const TrainingSet apart(std::move(features), samples.labels);
+  const TrainingSet shared(samples.features, samples.labels, 8);
+  ASSERT_LT(shared.rows(), apart.rows());
+  EXPECT_EQ(grow_forest(apart, {}, {0, 5}), grow_forest(shared, {}, {0, 5}));
+}
+
 TEST(Trees, VotingInPartsEqualsTheWholeForest) {
   const Samples samples = make_samples(3, 3000);
   const Matrix queries = make_samples(4, 50).features;

@@ -1,4 +1,4 @@
-#include "stages/jobs/shared_jobs.hpp"
+#include "stages/jobs/job_clock.hpp"
 
 #include <fmt/core.h>
 
@@ -15,8 +15,8 @@ namespace {
 using io::ZoneSource;
 
 constexpr Micros kOffsetStep = 15 * kMinute;
-// More marks of one job are its endless reruns.
-constexpr std::size_t kMostMarksOfJob = 256;
+// More signatures of one job are its endless reruns.
+constexpr std::size_t kMostSignaturesOfJob = 256;
 // A job that ended alike in both files is proof, and so are three that one file has unfinished.
 constexpr std::uint64_t kProof = 3;
 // Clocks agree if they differ on fewer than one of this many shared jobs.
@@ -24,51 +24,54 @@ constexpr std::uint64_t kJobsPerMishap = 20;
 constexpr std::uint64_t kDoubledJobsInAFile = 10;
 
 // One job in two clocks.
-struct Twins {
-  JobMark one;
-  JobMark other;
+struct SharedJob {
+  JobSignature one;
+  JobSignature other;
 
   std::uint64_t weight() const { return one.ending != 0 && other.ending != 0 ? kProof : 1; }
 };
 
-bool could_be_twins(const JobMark& one, const JobMark& other) {
+bool could_be_one_job(const JobSignature& one, const JobSignature& other) {
   return std::abs(one.submit - other.submit) <= kWidestOffset &&
          (one.ending == other.ending || one.ending == 0 || other.ending == 0);
 }
 
-// Pairs the marks of one job with those that it has in its last clock.
-void add_twins(std::span<const JobMark> marks, std::vector<Twins>& twins) {
+// Pairs the signatures of one job with those that it has in its last clock.
+void add_shared_jobs(std::span<const JobSignature> signatures, std::vector<SharedJob>& shared) {
   const auto is_in = [&](std::uint64_t clock, Micros submit) {
-    return std::ranges::binary_search(marks, std::pair(clock, submit), {}, [](const JobMark& mark) {
-      return std::pair(mark.clock, mark.submit);
-    });
+    return std::ranges::binary_search(
+        signatures, std::pair(clock, submit), {},
+        [](const JobSignature& signature) { return std::pair(signature.clock, signature.submit); });
   };
-  const auto last = std::ranges::find(marks, marks.back().clock, &JobMark::clock);
-  for (const JobMark& mark : std::span(marks.begin(), last)) {
-    const bool has_same_time = is_in(last->clock, mark.submit);
-    const auto twin = std::find_if(last, marks.end(), [&](const JobMark& other) {
-      return has_same_time ? other.submit == mark.submit
-                           : could_be_twins(mark, other) && !is_in(mark.clock, other.submit);
+  const auto last = std::ranges::find(signatures, signatures.back().clock, &JobSignature::clock);
+  for (const JobSignature& signature : std::span(signatures.begin(), last)) {
+    const bool has_same_time = is_in(last->clock, signature.submit);
+    const auto match = std::find_if(last, signatures.end(), [&](const JobSignature& other) {
+      return has_same_time
+                 ? other.submit == signature.submit
+                 : could_be_one_job(signature, other) && !is_in(signature.clock, other.submit);
     });
-    if (twin != marks.end()) twins.push_back({mark, *twin});
+    if (match != signatures.end()) shared.push_back({signature, *match});
   }
 }
 
-using TwinsByClocks = std::map<std::pair<std::size_t, std::size_t>, std::vector<Twins>>;
+using SharedJobsByClocks = std::map<std::pair<std::size_t, std::size_t>, std::vector<SharedJob>>;
 
-TwinsByClocks find_twins(std::vector<JobMark> marks, std::span<const JobClock> clocks) {
-  const auto order = [](const JobMark& mark) {
-    return std::tuple(mark.hash, mark.clock, mark.submit, ~mark.ending);
+SharedJobsByClocks find_shared_jobs(std::vector<JobSignature> signatures,
+                                    std::span<const JobClock> clocks) {
+  const auto order = [](const JobSignature& signature) {
+    return std::tuple(signature.hash, signature.clock, signature.submit, ~signature.ending);
   };
-  std::ranges::sort(marks, {}, order);
-  std::vector<Twins> twins;
+  std::ranges::sort(signatures, {}, order);
+  std::vector<SharedJob> shared;
   std::map<std::pair<std::size_t, Micros>, std::uint64_t> doubled;
-  for (auto begin = marks.begin(); begin != marks.end();) {
-    const auto end = std::ranges::upper_bound(begin, marks.end(), begin->hash, {}, &JobMark::hash);
-    const std::span<const JobMark> job(std::exchange(begin, end), end);
-    if (job.size() <= kMostMarksOfJob) add_twins(job, twins);
+  for (auto begin = signatures.begin(); begin != signatures.end();) {
+    const auto end =
+        std::ranges::upper_bound(begin, signatures.end(), begin->hash, {}, &JobSignature::hash);
+    const std::span<const JobSignature> job(std::exchange(begin, end), end);
+    if (job.size() <= kMostSignaturesOfJob) add_shared_jobs(job, shared);
     if (job.size() != 2 || job[0].clock != job[1].clock || job[0].submit == job[1].submit ||
-        job[0].ending == 0 || job[0].ending != job[1].ending || !could_be_twins(job[0], job[1]) ||
+        job[0].ending == 0 || job[0].ending != job[1].ending || !could_be_one_job(job[0], job[1]) ||
         clocks[job[0].clock].is_store) {
       continue;
     }
@@ -79,20 +82,20 @@ TwinsByClocks find_twins(std::vector<JobMark> marks, std::span<const JobClock> c
         "time zones; give each as a file of its own",
         clocks[job[0].clock].name, describe_lead(lead)));
   }
-  TwinsByClocks by_clocks;
-  for (const Twins& job : twins) by_clocks[{job.one.clock, job.other.clock}].push_back(job);
+  SharedJobsByClocks by_clocks;
+  for (const SharedJob& job : shared) by_clocks[{job.one.clock, job.other.clock}].push_back(job);
   return by_clocks;
 }
 
 // How far the first clock is ahead of the second, or 0 if they agree. A local time cannot say in
 // which pass of a repeated hour it lies, so that hour is left out.
-Micros lead_of(std::span<const Twins> twins, const JobClock& one, const JobClock& other) {
+Micros lead_of(std::span<const SharedJob> shared, const JobClock& one, const JobClock& other) {
   ZoneChange change_one = one.change();
   ZoneChange change_other = other.change();
   std::uint64_t all = 0;
   std::uint64_t apart = 0;
   std::map<Micros, std::uint64_t> leads;
-  for (const Twins& job : twins) {
+  for (const SharedJob& job : shared) {
     const Micros first = change_one(job.one.submit);
     const Micros second = change_other(job.other.submit);
     const auto shows_alike = [&](const io::TimeZone& zone) {
@@ -112,19 +115,19 @@ class Aligner {
   Aligner(const io::TimeZone& site, std::span<JobClock> clocks) : site_(site), clocks_(clocks) {}
 
   // Returns whether the two agree already.
-  bool join_if_agreed(std::size_t one, std::size_t other, std::span<const Twins> twins) {
-    if (lead_of(twins, clocks_[one], clocks_[other]) != 0) return false;
+  bool join_if_agreed(std::size_t one, std::size_t other, std::span<const SharedJob> shared) {
+    if (lead_of(shared, clocks_[one], clocks_[other]) != 0) return false;
     std::uint64_t weight = 0;
-    for (const Twins& job : twins) {
+    for (const SharedJob& job : shared) {
       weight += job.one.submit == job.other.submit ? kProof : job.weight();
     }
     if (weight >= kProof) join(one, other);
     return true;
   }
 
-  void reconcile(std::size_t one, std::size_t other, std::span<const Twins> twins) {
-    if (join_if_agreed(one, other, twins)) return;
-    const Micros lead = lead_of(twins, clocks_[one], clocks_[other]);
+  void reconcile(std::size_t one, std::size_t other, std::span<const SharedJob> shared) {
+    if (join_if_agreed(one, other, shared)) return;
+    const Micros lead = lead_of(shared, clocks_[one], clocks_[other]);
     // The zone that is less sure yields, and a file's before the store's.
     std::vector<std::size_t> movers{one, other};
     std::erase_if(movers, [&](std::size_t i) {
@@ -136,8 +139,8 @@ class Aligner {
       const auto fit = std::ranges::find_if(zones, [&](const io::TimeZone& zone) {
         JobClock moved = clocks_[mover];
         moved.zone = zone;
-        return 0 == (mover == one ? lead_of(twins, moved, clocks_[other])
-                                  : lead_of(twins, clocks_[one], moved));
+        return 0 == (mover == one ? lead_of(shared, moved, clocks_[other])
+                                  : lead_of(shared, clocks_[one], moved));
       });
       if (fit != zones.end()) remedies.emplace_back(mover, *fit);
     };
@@ -152,7 +155,7 @@ class Aligner {
     }
     if (remedies.empty() && movers.size() == 1) {
       const std::size_t mover = movers[0];
-      const Micros offset = clocks_[mover].zone.offset_at(twins[0].one.submit);
+      const Micros offset = clocks_[mover].zone.offset_at(shared[0].one.submit);
       const Micros ahead = offset + (mover == one ? lead : -lead);
       if (std::abs(ahead) <= kWidestOffset)
         try_zones(mover, std::array{io::TimeZone(io::offset_name(ahead))});
@@ -193,24 +196,24 @@ std::string describe_lead(Micros lead) {
                      lead > 0 ? "ahead of" : "behind");
 }
 
-std::uint64_t mark_hash(const jobs::Job& job) {
+std::uint64_t signature_hash(const jobs::Job& job) {
   return stable_hash(job.id, stable_hash(job.user, job.submit / kSecond % (kOffsetStep / kSecond)));
 }
 
-JobMark mark_of(const jobs::Job& job, std::size_t clock) {
-  JobMark mark{mark_hash(job), 0, job.submit, clock};
-  if (job.end == kNever) return mark;
+JobSignature signature_of(const jobs::Job& job, std::size_t clock) {
+  JobSignature signature{signature_hash(job), 0, job.submit, clock};
+  if (job.end == kNever) return signature;
   const Micros wait = job.start == kNever ? 0 : job.start - job.submit;
-  mark.ending = stable_hash(job.state, combine_hashes(wait, job.end - job.submit));
-  return mark;
+  signature.ending = stable_hash(job.state, combine_hashes(wait, job.end - job.submit));
+  return signature;
 }
 
-void align_clocks(std::vector<JobMark> marks, const io::TimeZone& site,
+void align_clocks(std::vector<JobSignature> signatures, const io::TimeZone& site,
                   std::span<JobClock> clocks) {
-  const TwinsByClocks twins = find_twins(std::move(marks), clocks);
+  const SharedJobsByClocks shared = find_shared_jobs(std::move(signatures), clocks);
   Aligner aligner(site, clocks);
-  std::vector<TwinsByClocks::const_pointer> at_odds;
-  for (const auto& pair : twins) {
+  std::vector<SharedJobsByClocks::const_pointer> at_odds;
+  for (const auto& pair : shared) {
     if (!aligner.join_if_agreed(pair.first.first, pair.first.second, pair.second))
       at_odds.push_back(&pair);
   }
