@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times rasmine beside DuckDB, pyfim and scikit-learn, and checks that the answers are the same.
 
-    RASMINE_DATA=DIR bench/compare.py [ingest repetitive lanl itemsets forest run]
+    RASMINE_DATA=DIR bench/compare.py [ingest syslog repetitive lanl itemsets forest run]
 
 The peers' environment is created with micromamba if it is missing. Each time is the median of
 --repeats runs. "Net" times leave out the launch, as measured on a one-line input. Below half a
@@ -21,9 +21,9 @@ from statistics import geometric_mean
 
 from harness import (BENCH, Harness, Measurement, argument_parser, measure, print_heading,
                      print_row)
-from inputs import real_data, write_copies
+from inputs import real_data, write_copies, write_log
 
-ROWS = ("ingest", "repetitive", "lanl", "itemsets", "forest", "run")
+ROWS = ("ingest", "syslog", "repetitive", "lanl", "itemsets", "forest", "run")
 PEER_PACKAGES = ("python-duckdb", "pyfim=6.28", "scikit-learn", "pandas")
 SUPPORTS = {"chess": 640, "connect": 6756, "mushroom": 82, "retail": 3, "T10I4D100K": 2}
 
@@ -91,6 +91,10 @@ class Comparison:
     def ingest(self) -> None:
         log = write_copies(self.harness.scratch / "copies.log", 100)
         self.against_duckdb("ingest, 10 million BG/L lines", log, "bgl")
+
+    def syslog(self) -> None:
+        log = write_log(self.harness, "syslog", 10_000_000)
+        self.against_duckdb("ingest, 10 million lines of a simulated site's syslog", log, "syslog")
 
     def repetitive(self) -> None:
         log = self.harness.simulate(10_000_000)

@@ -14,6 +14,7 @@ from pathlib import Path
 from harness import Harness
 
 SAMPLE_LINES = 100_000
+SITE_LINES_A_WEEK = 10_000_000  # Of syslog, on 10,000 nodes.
 SKEWS = ("location", "message", "minute")
 DAYS_BETWEEN_COPIES = 2  # The sample spans 42 hours.
 UNIX_TIME, DATE, LOCATION, LOCAL_TIME, LOCATION_AGAIN, REST = range(1, 7)
@@ -70,9 +71,14 @@ def write_copies(path: Path, copies: int, skew: str | None = None) -> Path:
 
 
 def write_log(harness: Harness, source: str, lines: int) -> Path:
-    """Writes a "simulated" or "bgl" log in the scratch folder, over the last of its kind."""
+    """Writes a "simulated", "syslog" or "bgl" log in the scratch folder, over the last one."""
     if source == "simulated":
         return harness.simulate(lines)
+    if source == "syslog":
+        days = max(round(7 * lines / SITE_LINES_A_WEEK), 1)
+        site = harness.simulate_site("--nodes", 10_000, "--days", days, "--routine-lines", lines,
+                                     "--jobs", 1000)
+        return site / "syslog.log"
     return write_copies(harness.scratch / "copies.log", max(lines // SAMPLE_LINES, 1))
 
 

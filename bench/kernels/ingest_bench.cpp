@@ -6,7 +6,9 @@
 #include "kernels/runs/block_batch.hpp"
 #include "kernels/runs/piece_order.hpp"
 #include "kernels/runs/sweep.hpp"
+#include "mpi/sorter.hpp"
 #include "stages/ingest/ingest.hpp"
+#include "stages/ingest/range_partitioner.hpp"
 #include "support/bgl_lines.hpp"
 #include "support/scratch_folder.hpp"
 
@@ -80,6 +82,82 @@ void sort_shuffled_pieces(benchmark::State& state) {
   time_on_copies(state, block, sort_canonically);
 }
 BENCHMARK(sort_shuffled_pieces)->Unit(benchmark::kMillisecond);
+
+// Two logs of the same days, one after the other, as a rank's scan leaves them.
+BlockBuilder scanned_logs() {
+  Block block = sorted_pieces();
+  std::ranges::stable_partition(block.pieces,
+                                [](const Piece& piece) { return piece.location % 16; });
+  BlockBuilder scanned;
+  PieceCopier(block).copy(block.pieces, scanned);
+  return scanned;
+}
+
+// These two show why ingest has a partitioner of its own. Each gives a sorted slice, and counts the
+// bytes that a piece takes in memory, and so on its way to another rank or to the disk.
+void slice_with_range_partitioner(benchmark::State& state) {
+  mpi::Communicator alone;
+  dist::Runtime runtime(alone);
+  const BlockBuilder scanned = scanned_logs();
+  for (auto _ : state) {
+    BlockBuilder own = scanned;
+    sort_by_time(own.block.pieces);
+    Block slice = stages::RangePartitioner(runtime, {}, std::move(own), {}, {}).take(0);
+    sort_canonically(slice);
+  }
+  state.SetItemsProcessed(state.iterations() * kLines);
+  state.counters["bytes_per_piece"] = static_cast<double>(memory_bytes(scanned.block)) / kLines;
+}
+BENCHMARK(slice_with_range_partitioner)->Unit(benchmark::kMillisecond);
+
+// A row of the sorter must stand alone, since ids mean nothing on another rank.
+struct PieceRow {
+  Micros first = 0;
+  std::uint32_t span = 0;
+  std::uint32_t records = 0;
+  std::string type, location, job, message;
+  RASMINE_FIELDS(first, span, records, type, location, job, message)
+};
+
+void slice_with_sorter(benchmark::State& state) {
+  mpi::Communicator alone;
+  dist::Runtime runtime(alone);
+  const Block scanned = scanned_logs().block;
+  std::uint64_t bytes = 0;
+  for (auto _ : state) {
+    dist::Sorter<PieceRow, &PieceRow::first> by_time(runtime);
+    bytes = 0;
+    for (const Piece& piece : scanned.pieces) {
+      PieceRow row{piece.first,
+                   piece.span,
+                   piece.records,
+                   std::string(scanned.types[piece.type]),
+                   std::string(scanned.locations[piece.location]),
+                   std::string(scanned.jobs[piece.job]),
+                   std::string(scanned.messages[piece.message])};
+      bytes += dist::bytes_of(row);
+      by_time.add(std::move(row));
+    }
+    by_time.for_each_part([](const std::vector<PieceRow>& rows) {
+      BlockBuilder slice;
+      auto& [types, locations, jobs, messages] = slice.indexes;
+      Block& block = slice.block;
+      for (const PieceRow& row : rows) {
+        block.pieces.push_back({.first = row.first,
+                                .span = row.span,
+                                .records = row.records,
+                                .type = types.intern(row.type, block.types),
+                                .location = locations.intern(row.location, block.locations),
+                                .job = jobs.intern(row.job, block.jobs),
+                                .message = messages.intern(row.message, block.messages)});
+      }
+      sort_canonically(block);
+    });
+  }
+  state.SetItemsProcessed(state.iterations() * kLines);
+  state.counters["bytes_per_piece"] = static_cast<double>(bytes) / kLines;
+}
+BENCHMARK(slice_with_sorter)->Unit(benchmark::kMillisecond);
 
 void sweep_and_cut_pieces(benchmark::State& state) {
   const Period always[] = {{INT64_MIN, INT64_MAX}};

@@ -15,6 +15,7 @@ constexpr std::string_view kBgl =
     "- {0} 2025.03.04 R{2:02}-M1-N4-C:J12-U11 2025-03-04-15.00.00.363779 R{2:02}-M1-N4-C:J12-U11 "
     "RAS KERNEL INFO {3}\n";
 constexpr std::string_view kSyslog = "Mar  4 15:{1} node{2} kernel: {3}\n";
+constexpr std::string_view kIsoSyslog = "2025-03-04T15:{1}.{2:06}+01:00 node{2} sshd[{2}]: {3}\n";
 constexpr std::string_view kCsv = "2025-03-04 15:{1},node{2},INFO,\"{3}\"\n";
 constexpr std::string_view kJournal =
     R"({{"__CURSOR":"s=0123456789abcdef0123456789abcdef;i=1","__REALTIME_TIMESTAMP":"{0}000000",)"
@@ -55,7 +56,8 @@ void parse_lines(benchmark::State& state, std::string_view form, bool classifies
   const auto parser = formats.open(formats.detect_stream("made up", text));
   const auto on_records = [&](std::span<const Record> records) {
     if (!classifies) return;
-    for (const Record& record : records) benchmark::DoNotOptimize(parser->classify(record, 0));
+    for (const Record& record : records)
+      benchmark::DoNotOptimize(parser->classifier().classify(record, 0));
   };
   const auto on_rejected = [&](const RejectedLine&) { state.SkipWithError("a line was rejected"); };
   for (auto _ : state) parser->parse({text}, {on_records, on_rejected});
@@ -66,6 +68,7 @@ BENCHMARK_CAPTURE(parse_lines, bgl, kBgl, false);
 BENCHMARK_CAPTURE(parse_lines, bgl_and_classify, kBgl, true);
 BENCHMARK_CAPTURE(parse_lines, syslog, kSyslog, false);
 BENCHMARK_CAPTURE(parse_lines, syslog_and_classify, kSyslog, true);
+BENCHMARK_CAPTURE(parse_lines, iso_syslog, kIsoSyslog, false);
 BENCHMARK_CAPTURE(parse_lines, csv, kCsv, false);
 BENCHMARK_CAPTURE(parse_lines, journal, kJournal, false);
 

@@ -1,11 +1,12 @@
 """Counts a log's runs and events with DuckDB on two threads.
 
-    python bench/peers/compress.py LOG --layout bgl|lanl --rasmine PROGRAM
+    python bench/peers/compress.py LOG --layout bgl|lanl|syslog --rasmine PROGRAM
 
 The query is given every advantage. Each message's type is worked out beforehand, untimed, by
 "rasmine parse". Keys are single hashes. It finds only where each run and event starts, and writes
 nothing. Of the forms tried, these splits beat regular expressions and fixed offsets, and two
-windows beat a full sort and self-joins on 300 s buckets.
+windows beat a full sort and self-joins on 300 s buckets. The syslog layout reads only ISO stamps
+with whole hours of offset, and no message may hold ":00 ".
 """
 
 import argparse
@@ -54,6 +55,17 @@ def lanl_layout() -> Layout:
         "concat_ws(' ', 1, 'node-1', tail[1], tail[2], second, 1, array_to_string(tail[3:], ' '))")
 
 
+def syslog_layout() -> Layout:
+    # The delimiter is the end of the stamp's offset, so the CSV reader parses the stamp itself.
+    return Layout(
+        f"""select epoch_us(stamp) as time, substr(rest, 1, gap - 1) as location,
+                   substr(rest, gap + 1) as tail
+            from (select *, strpos(rest, ' ') as gap
+                  from read_csv($log, columns = {{stamp: 'timestamp', rest: 'varchar'}},
+                                delim = ':00 ', {PLAIN}))""",
+        "concat(strftime(make_timestamp(second * 1000000), '%Y-%m-%dT%H:%M:%SZ'), ' cn1 ', tail)")
+
+
 def prepare_types(database: duckdb.DuckDBPyConnection, layout: Layout,
                   arguments: argparse.Namespace) -> None:
     """Has rasmine classify one line for each distinct tail, numbered by its time stamp."""
@@ -93,10 +105,11 @@ def count(database: duckdb.DuckDBPyConnection, layout: Layout, log: Path) -> dic
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("log", type=Path)
-    parser.add_argument("--layout", choices=("bgl", "lanl"), required=True)
+    parser.add_argument("--layout", choices=("bgl", "lanl", "syslog"), required=True)
     parser.add_argument("--rasmine", required=True)
     arguments = parser.parse_args()
-    layout = bgl_layout(arguments.log) if arguments.layout == "bgl" else lanl_layout()
+    layout = (bgl_layout(arguments.log) if arguments.layout == "bgl" else
+              lanl_layout() if arguments.layout == "lanl" else syslog_layout())
     database = duckdb.connect(config={"threads": 2, "preserve_insertion_order": False})
     database.execute("set enable_progress_bar = false")
     prepare_types(database, layout, arguments)

@@ -85,7 +85,7 @@ class RecordPrinter {
     }
     io::LogStream stream(input.name(), formats_.open(format));
     const io::RecordSink sink{[&](std::span<const Record> records) {
-                                for (const Record& record : records) print(record, stream.parser());
+                                for (const Record& record : records) print(record, stream.parser().classifier());
                               },
                               [&](const io::RejectedLine& line) { reject(input.name(), line); }};
     std::string buffer(kReadBytes, '\0');
@@ -95,10 +95,10 @@ class RecordPrinter {
     }
   }
 
-  void print(const Record& record, io::LogParser& parser) {
+  void print(const Record& record, Classifier& classifier) {
     ++records_;
-    const EventType* type = parser.classify(record, parser.location_class(record.location));
-    if (type != nullptr) print_({record, *type, parser.last_template()});
+    const EventType* type = classifier.classify(record, classifier.location_class(record.location));
+    if (type != nullptr) print_({record, *type, classifier.last_template()});
   }
 
   void reject(const std::string& name, const io::RejectedLine& line) {

@@ -11,8 +11,8 @@ std::string records_of(io::LogFormats& formats, const io::FileFormat& format, st
   std::string all;
   const auto on_records = [&](std::span<const Record> records) {
     for (const Record& record : records) {
-      const EventType* type =
-          stream.parser().classify(record, stream.parser().location_class(record.location));
+      const EventType* type = stream.parser().classifier().classify(
+          record, stream.parser().classifier().location_class(record.location));
       require(record.end >= record.time);
       if (type == nullptr) continue;
       require(type->name.find_first_of("\t\n") == std::string::npos);

@@ -14,7 +14,8 @@ void read(std::string_view toml) {
   io::LogStream stream("fuzz", formats.open(formats.detect_stream("fuzz", kLog)));
   const auto on_records = [&](std::span<const Record> records) {
     for (const Record& record : records) {
-      stream.parser().classify(record, stream.parser().location_class(record.location));
+      stream.parser().classifier().classify(
+          record, stream.parser().classifier().location_class(record.location));
       formats.hierarchy(options.profile).place(0, record.location);
     }
   };

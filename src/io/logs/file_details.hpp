@@ -57,6 +57,11 @@ struct FileDetails {
   StampSurvey* stamps = nullptr;
 };
 
+// The user's order of day and month, or else the one that the file shows.
+inline DateOrder date_order_of(const Profile& profile, const FileDetails& details) {
+  return profile.date_order == DateOrder::kUnknown ? details.date_order : profile.date_order;
+}
+
 std::string to_json_text(const FileDetails& details);
 FileDetails file_details_from_json(const std::string& text);
 

@@ -57,13 +57,7 @@ class DocumentParser : public LogParser {
     return counts;
   }
 
-  std::uint32_t location_class(std::string_view location) override {
-    return line_parser_->location_class(location);
-  }
-  const EventType* classify(const Record& record, std::uint32_t location_class) override {
-    return line_parser_->classify(record, location_class);
-  }
-  std::string_view last_template() const override { return line_parser_->last_template(); }
+  Classifier& classifier() override { return line_parser_->classifier(); }
 
  private:
   std::unique_ptr<LogParser> line_parser_;

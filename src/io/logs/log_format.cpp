@@ -4,15 +4,15 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <filesystem>
 #include <map>
 
+#include "io/files/file.hpp"
 #include "io/logs/columns.hpp"
-#include "io/logs/date_sampler.hpp"
-#include "io/logs/file_host.hpp"
+#include "io/logs/dating.hpp"
 #include "io/logs/json_document.hpp"
 #include "io/logs/profile_guesser.hpp"
 #include "io/logs/profile_parser.hpp"
-#include "io/logs/second_passes.hpp"
 #include "io/text/stamp_survey.hpp"
 #include "io/text/text_input.hpp"
 #include "kernels/base/error.hpp"
@@ -21,6 +21,39 @@
 
 namespace rasmine::io {
 namespace {
+
+bool names_its_hosts(const std::shared_ptr<const Profile>& profile, std::string_view text,
+                     const FileDetails& details) {
+  // A scheduler's log does, though its first lines may not.
+  bool named = std::ranges::any_of(profile->extractions, [&](const Extraction& extraction) {
+    return !extraction.facility.empty() && extraction.facility == profile->default_facility &&
+           std::ranges::count(extraction.pattern.field_of_group, kLocationField) > 0;
+  });
+  const auto on_records = [&](std::span<const Record> records) {
+    for (const Record& record : records) named = named || !record.location.empty();
+  };
+  make_parser(profile, details, nullptr)->parse({text}, {on_records, [](const RejectedLine&) {}});
+  return named;
+}
+
+// Sets the host of a file whose records name none, from its path or else its first lines. `text`
+// holds those lines, and the rest of `details` is known.
+void find_file_host(const std::shared_ptr<const Profile>& profile, const std::string& path,
+                    std::string_view text, const FirstLines& head, FileDetails& details) {
+  if (profile->host_from_path && !names_its_hosts(profile, text, details)) {
+    details.host = host_in_path(*profile, path);
+    details.host_is_from_path = !details.host.empty();
+  }
+  for (const std::string_view line : head.lines()) {
+    if (!profile->host_line || !details.host.empty()) break;
+    details.host = host_in_line(*profile, line);
+  }
+  const bool wants_host = details.host.empty() && (profile->host_from_path || profile->lacks_host);
+  if (!wants_host || names_its_hosts(profile, text, details)) return;
+  details.notices.push_back(
+      profile->host_from_path ? "--host-from-path is not found in the path, so the host is unknown"
+                              : "the log names no host; --host-from-path takes it from the path");
+}
 
 Micros last_written(const std::string& path) {
   struct stat status {};
@@ -94,10 +127,7 @@ struct LogFormats::State {
     }
     if (profile->layout == LayoutKind::kJsonLines) check_json_keys(*profile, head.lines());
     profile = in_zone_of(details, profile);
-    DateSampler sampler(profile, details);
-    sampler.look_at(text, 0);
-    if (!path.empty()) sampler.look_through(path, text.size() - 1);
-    sampler.conclude(options.year, written, details);
+    find_dates(profile, text, path, options.year, written, details);
     if (!stream) details.second_passes = find_second_passes(profile, details, text, path, written);
     find_file_host(profile, name, text, head, details);
     details.stream = stream;
@@ -187,8 +217,13 @@ void LogFormats::align_years(std::span<FileFormat* const> formats) const {
 
 std::unique_ptr<LogParser> LogFormats::open(const FileFormat& format) {
   State::Compiled& compiled = state_->named(format.profile);
-  if (!compiled.classifier)
-    compiled.classifier = std::make_shared<Classifier>(compiled.profile->taxonomy);
+  const Taxonomy& taxonomy = compiled.profile->taxonomy;
+  // The logs of one site mostly have the same rules, which take long to compile.
+  for (const auto& [name, other] : state_->compiled) {
+    if (compiled.classifier) break;
+    if (other.profile->taxonomy == taxonomy) compiled.classifier = other.classifier;
+  }
+  if (!compiled.classifier) compiled.classifier = std::make_shared<Classifier>(taxonomy);
   auto& [text, details] = state_->last_details;
   if (text.empty() || text != format.details) {
     details = file_details_from_json(format.details);

@@ -11,8 +11,8 @@
 #include "io/logs/read_options.hpp"
 #include "io/text/record_source.hpp"
 #include "kernels/base/fields.hpp"
+#include "kernels/records/classifier.hpp"
 #include "kernels/records/location_hierarchy.hpp"
-#include "kernels/records/record.hpp"
 
 namespace rasmine::io {
 
@@ -68,14 +68,8 @@ class LogParser {
   // A pure function of the chunk, so any rank can parse any chunk, in any order.
   virtual ChunkCounts parse(const Chunk& chunk, const RecordSink& sink) = 0;
 
-  // A record's type depends on its location only through this number.
-  virtual std::uint32_t location_class(std::string_view location) = 0;
-
-  // Null for a record that the profile ignores. Valid until the next call.
-  virtual const EventType* classify(const Record& record, std::uint32_t location_class) = 0;
-
-  // The template of the record last classified. Valid until the next call to classify.
-  virtual std::string_view last_template() const = 0;
+  // Parsers whose profiles have the same rules share it.
+  virtual Classifier& classifier() = 0;
 };
 
 // For a file that has grown since it was `known`: its new lines are dated as `grown` has found,

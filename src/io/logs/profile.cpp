@@ -3,6 +3,8 @@
 #include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
+#include "io/files/file.hpp"
+#include "io/logs/layout.hpp"
 #include "io/logs/time_reader.hpp"
 #include "io/text/month_names.hpp"
 #include "kernels/base/error.hpp"
@@ -53,7 +55,26 @@ void apply_option(Profile& profile, std::string_view flag, const std::string& va
   profile.users_fingerprint = stable_hash(value, stable_hash(flag, profile.users_fingerprint));
 }
 
+// The first group, or else the whole match.
+std::string_view host_found(const std::optional<Pattern>& pattern, std::string_view subject) {
+  std::array<std::string_view, 2> groups;
+  if (!pattern || !pattern->search(subject, 0, groups)) return {};
+  return groups[1].data() != nullptr ? groups[1] : groups[0];
+}
+
 }  // namespace
+
+std::string host_in_path(const Profile& profile, const std::string& path) {
+  // The copy of a pipe has no path of the user's.
+  if (!profile.host_from_path || path.ends_with(kTemporarySuffix)) return {};
+  const std::string whole = std::filesystem::absolute(path).lexically_normal();
+  RewrittenTexts scratch;
+  return std::string(host_found(profile.host_from_path, scratch.repaired(whole)));
+}
+
+std::string_view host_in_line(const Profile& profile, std::string_view line) {
+  return host_found(profile.host_line, line);
+}
 
 void apply_options(Profile& profile, const ReadOptions& options) {
   for (const std::string& pattern : options.fatal_patterns) {
@@ -136,9 +157,16 @@ void set_host_from_path(Profile& profile, const std::string& pattern) {
 }
 
 Profile load_profile(const std::string& name, const ReadOptions& options) {
+  // Most stages of a run ask for the same built-in profiles, on every rank.
+  static std::map<std::string, Profile> built_ins;
   Profile profile;
-  profile.fingerprint = kReaderVersion;
-  read_profile_toml(name, options, profile);
+  if (const auto known = built_ins.find(name); known != built_ins.end()) {
+    profile = known->second;
+  } else {
+    profile.fingerprint = kReaderVersion;
+    read_profile_toml(name, options, profile);
+    if (profile.files.empty()) built_ins[name] = profile;
+  }
   apply_options(profile, options);
   return profile;
 }

@@ -1,20 +1,66 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "io/logs/fields.hpp"
 #include "io/logs/read_options.hpp"
 #include "kernels/records/classifier.hpp"
 #include "kernels/records/location_hierarchy.hpp"
 #include "kernels/records/time_stamp.hpp"
 
 namespace rasmine::io {
+
+// The parts of a line that a profile can name.
+enum LogField : std::uint8_t {
+  kTimeField,
+  // Joined to the time, where a log keeps the two apart.
+  kDateField,
+  // Ends in a point and the six digits of the time's microseconds.
+  kMicrosecondsField,
+  kLocationField,
+  kJobField,
+  kFacilityField,
+  kSeverityField,
+  // A severity as syslog's number.
+  kPriorityField,
+  kEventIdField,
+  kCategoryField,
+  kMessageField,
+  // "program[pid]: message"
+  kTaggedMessageField,
+  // When the node was back in service. Stores hold these numbers, so new fields go last.
+  kEndField,
+  kEndDateField,
+  // Parts of a time that stand apart. The day is the date.
+  kYearField,
+  kMonthField,
+  kHourField,
+  kMinuteField,
+  kSecondField,
+  kFieldCount,
+};
+
+inline constexpr std::array<std::string_view, kFieldCount> kFieldNames{
+    "time",     "date",           "microseconds", "location", "job",
+    "facility", "severity",       "priority",     "event_id", "category",
+    "message",  "tagged_message", "end",          "end_date", "year",
+    "month",    "hour",           "minute",       "second"};
+
+using FieldTexts = std::array<std::string_view, kFieldCount>;
+
+inline std::optional<LogField> field_named(std::string_view name) {
+  if (name == "day") return kDateField;
+  const auto found = std::ranges::find(kFieldNames, name);
+  if (found == kFieldNames.end()) return std::nullopt;
+  return static_cast<LogField>(found - kFieldNames.begin());
+}
 
 inline constexpr std::string_view kUsualDelimiters = ",;\t|";
 
@@ -110,6 +156,12 @@ std::string name_with_format(const std::string& users, const std::string& built_
 Profile load_profile(const std::string& name, const ReadOptions& options);
 
 void apply_options(Profile& profile, const ReadOptions& options);
+
+// What the profile's `host_from_path` finds in the absolute path, or nothing.
+std::string host_in_path(const Profile& profile, const std::string& path);
+
+// The host that a line names as that of its whole file, or nothing.
+std::string_view host_in_line(const Profile& profile, std::string_view line);
 
 // What the setters below throw is an InputError that says what would be right.
 LogField parse_field(std::string_view name);

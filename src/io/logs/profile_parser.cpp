@@ -3,23 +3,112 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
+#include <utility>
+#include <vector>
 
-#include "io/logs/end_reader.hpp"
-#include "io/logs/file_host.hpp"
+#include "io/logs/file_details.hpp"
 #include "io/logs/json_document.hpp"
 #include "io/logs/layout.hpp"
-#include "io/logs/regular_words.hpp"
-#include "io/logs/time_parts.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/text.hpp"
 #include "kernels/nodes/host_list.hpp"
 #include "kernels/records/blanks.hpp"
 #include "kernels/records/delimited_record.hpp"
-#include "kernels/records/list_marks.hpp"
+#include "kernels/records/line_scanner.hpp"
 #include "kernels/records/syslog_line.hpp"
 
 namespace rasmine::io {
 namespace {
+
+// Makes a date of a year, a month and a day that stand apart, and a time of an hour, a minute and a
+// second. Parts that only repeat a whole date or time are left alone.
+void join_time_parts(FieldTexts& fields, RewrittenTexts& scratch) {
+  std::string_view& date = fields[kDateField];
+  std::string_view& clock = fields[kTimeField];
+  // A table with no column for the time has its date there.
+  const bool is_count = clock.size() >= 9 && parse_digits(clock.substr(0, 9)) >= 0;
+  if (date.empty() && !is_count && clock.find(':') == clock.npos) std::swap(date, clock);
+  if (clock.empty() && !fields[kHourField].empty()) {
+    const auto or_zero = [&](LogField field) {
+      return fields[field].empty() ? "0" : fields[field];
+    };
+    clock = scratch.fresh() =
+        fmt::format("{}:{}:{}", fields[kHourField], or_zero(kMinuteField), or_zero(kSecondField));
+  }
+  const std::string_view month = fields[kMonthField];
+  const std::string_view year = fields[kYearField];
+  if (!month.empty() && date.size() <= 2 && parse_digits(date) >= 0) {
+    // Points put the day first.
+    const char* const gap = parse_digits(month) >= 0 ? "." : " ";
+    date = scratch.fresh() = year.empty() ? fmt::format("{} {}", month, date)
+                                          : fmt::format("{1}{0}{2}{0}{3}", gap, date, month, year);
+  }
+  if (clock.empty()) std::swap(date, clock);
+}
+
+// The fast path of the words layout: a line whose words are parted by single spaces goes from the
+// scanner's positions straight into a record.
+class RegularWords {
+ public:
+  // Empty for a profile that needs more than cutting.
+  static std::optional<RegularWords> of(const Profile& profile, const FileDetails& details) {
+    const std::vector<std::optional<LogField>>& words = profile.words;
+    if (profile.layout != LayoutKind::kWords || words.size() > kMostSeparators ||
+        words.back() != kMessageField || !profile.extractions.empty() ||
+        !profile.default_facility.empty() || profile.syslog_messages ||
+        profile.continuation_lines || !details.host.empty()) {
+      return std::nullopt;
+    }
+    RegularWords plan;
+    plan.leading_ = static_cast<std::uint32_t>(words.size() - 1);
+    for (std::uint32_t i = 0; i < plan.leading_; ++i) {
+      if (!words[i]) continue;
+      const LogField field = *words[i];
+      if (field == kDateField || field == kPriorityField || field >= kMessageField)
+        return std::nullopt;
+      WordRun& span = plan.spans_[field];
+      span = {span.end == 0 ? i : span.begin, i + 1};
+    }
+    return plan;
+  }
+
+  std::uint32_t spaces() const { return leading_; }
+  bool fits(const ScannedLine& line) const { return line.separator_count == leading_; }
+
+  [[gnu::always_inline]] std::string_view cut(const ScannedLine& line, LogField field) const {
+    const WordRun span = spans_[field];
+    if (span.end == 0) return {};
+    const std::uint32_t begin = line.starts[span.begin];
+    return {line.text.data() + begin, line.starts[span.end] - 1 - begin};
+  }
+
+  void fill(const ScannedLine& line, Record& record) const {
+    record.location = cut(line, kLocationField);
+    record.job = cut(line, kJobField);
+    record.facility = cut(line, kFacilityField);
+    record.severity = cut(line, kSeverityField);
+    record.event_id = cut(line, kEventIdField);
+    record.category = cut(line, kCategoryField);
+    record.end = kNever;
+    record.message = {line.text.data() + line.starts[leading_],
+                      line.text.data() + line.text.size()};
+    // A plain line has no blanks but spaces.
+    if (record.message.starts_with(' ') || record.message.ends_with(' ')) {
+      record.message = trim(record.message);
+    }
+  }
+
+ private:
+  // Of words, with `end` one past the last.
+  struct WordRun {
+    std::uint32_t begin = 0;
+    std::uint32_t end = 0;
+  };
+
+  std::uint32_t leading_ = 0;
+  std::array<WordRun, kFieldCount> spans_{};
+};
 
 constexpr std::size_t kLinesPerScan = 64;
 constexpr std::size_t kRecordsPerBatch = 128;
@@ -37,11 +126,17 @@ class ProfileParser : public LogParser {
         times_(*profile_, details, std::move(observer)),
         ends_(*profile_, details),
         expands_lists_(profile_->host_lists && classifier_ != nullptr),
+        is_plain_syslog_(profile_->layout == LayoutKind::kSyslog && profile_->patterns.empty()),
         has_quotes_(profile_->layout == LayoutKind::kDelimited && details.column_ends.empty()),
         // The syslog layout does this itself.
         unwraps_(profile_->syslog_messages && profile_->layout != LayoutKind::kSyslog),
         derives_fields_(!profile_->extractions.empty() || !profile_->default_facility.empty() ||
-                        unwraps_ || !details.host.empty()) {}
+                        unwraps_ || !details.host.empty()) {
+    for (const Extraction& extraction : profile_->extractions) {
+      if (!has_extraction(extraction.facility))
+        extracted_facilities_.push_back(extraction.facility);
+    }
+  }
 
   Frame frame(std::string_view text, bool at_end) override {
     if (at_end) return {text.size()};
@@ -63,7 +158,9 @@ class ProfileParser : public LogParser {
     sink_ = &sink;
     counts_ = {};
     record_count_ = 0;
-    const std::uint32_t spaces = regular_ ? regular_->spaces() : 0;
+    const std::uint32_t spaces = is_plain_syslog_ ? kUsualSyslogSpaces
+                                 : regular_       ? regular_->spaces()
+                                                  : 0;
     const char* record_end = text.data();
     for (std::size_t scanned = 0; scanned < text.size();) {
       const ScanResult scan = scan_lines(text.substr(scanned), ' ', spaces, lines_);
@@ -72,7 +169,9 @@ class ProfileParser : public LogParser {
         if (line.text.data() >= record_end) {
           if (has_quotes_) record_end = take_in_quoted_lines(line, text);
           line_offset_ = chunk.offset + (line.text.data() - text.data());
-          if (!take_regular(line)) line.plain ? take(line.text) : take_damaged(line.text);
+          if (!(is_plain_syslog_ ? take_usual_syslog(line) : take_regular(line))) {
+            line.plain ? take(line.text) : take_damaged(line.text);
+          }
           if (record_count_ >= kRecordsPerBatch) flush();
         }
         ++counts_.physical_lines;
@@ -83,15 +182,7 @@ class ProfileParser : public LogParser {
     return counts_;
   }
 
-  std::uint32_t location_class(std::string_view location) override {
-    return classifier_->location_class(location);
-  }
-
-  const EventType* classify(const Record& record, std::uint32_t location_class) override {
-    return classifier_->classify(record, location_class);
-  }
-
-  std::string_view last_template() const override { return classifier_->last_template(); }
+  Classifier& classifier() override { return *classifier_; }
 
  private:
   std::string_view with_newlines(std::string_view text) {
@@ -125,6 +216,31 @@ class ProfileParser : public LogParser {
     return true;
   }
 
+  bool take_usual_syslog(const ScannedLine& line) {
+    if (line.text.size() > kLongestLineBytes || !split_usual_syslog_line(line, syslog_) ||
+        has_extraction(syslog_.content.program)) {
+      return false;
+    }
+    Record& record = records_[record_count_];
+    if (const char* fault = times_.read(syslog_.time, {}, {}, line_offset_, record.time)) {
+      take_other(line.text, fault);
+      return true;
+    }
+    record.location = syslog_.host;
+    record.facility = syslog_.content.program;
+    record.message = syslog_.content.message;
+    record.job = record.severity = record.event_id = record.category = {};
+    record.end = kNever;
+    keep(record, line.text);
+    return true;
+  }
+
+  bool has_extraction(std::string_view facility) const {
+    return std::ranges::any_of(extracted_facilities_, [&](const std::string& extracted) {
+      return extracted.empty() || extracted == facility;
+    });
+  }
+
   void take(std::string_view line) {
     if (continues_message(line) && profile_->continuation_lines) {
       ++counts_.skipped;
@@ -135,7 +251,7 @@ class ProfileParser : public LogParser {
     }
   }
 
-  void keep(const Record& record, std::string_view line) {
+  [[gnu::always_inline]] void keep(const Record& record, std::string_view line) {
     if (has_list_marks(record.location) && expands_lists_ && nodes::is_host_list(record.location))
         [[unlikely]] {
       return keep_for_each_host(record, line);
@@ -210,7 +326,9 @@ class ProfileParser : public LogParser {
   }
 
   const char* read_time(FieldTexts& fields, Micros& time) {
-    if (has_time_parts(fields)) join_time_parts(fields, scratch_);
+    if (!fields[kMonthField].empty() || !fields[kHourField].empty()) {
+      join_time_parts(fields, scratch_);
+    }
     return times_.read(fields, line_offset_, time);
   }
 
@@ -246,8 +364,10 @@ class ProfileParser : public LogParser {
   void take_other(std::string_view line, const char* fault) {
     const std::string_view text = trim(line);
     if (profile_->host_line && !details_.host_is_from_path) refuse_other_host(text);
+    // A parser that only samples stamps fails on every line that has no year, and counts nothing.
+    const bool may_skip = profile_->skip && classifier_ != nullptr;
     if (text.empty() || std::ranges::find(details_.titles, text) != details_.titles.end() ||
-        layout_->is_filler(line) || (profile_->skip && profile_->skip->found_in(text))) {
+        layout_->is_filler(line) || (may_skip && profile_->skip->found_in(text))) {
       ++counts_.skipped;
     } else {
       sink_->rejected({counts_.physical_lines, line, fault});
@@ -280,9 +400,11 @@ class ProfileParser : public LogParser {
   TimeReader times_;
   EndReader ends_;
   bool expands_lists_;
+  bool is_plain_syslog_;
   bool has_quotes_;
   bool unwraps_;
   bool derives_fields_;
+  std::vector<std::string> extracted_facilities_;
   // Copying this is a few vector moves, where clearing is a slow string instruction.
   const FieldTexts no_fields_{};
 
@@ -290,6 +412,7 @@ class ProfileParser : public LogParser {
   ChunkCounts counts_;
   std::uint64_t line_offset_ = 0;
   std::array<ScannedLine, kLinesPerScan> lines_;
+  SyslogLine syslog_;
   // A line torn by NULs gives two records.
   std::array<Record, kRecordsPerBatch + 1> records_;
   std::size_t record_count_ = 0;

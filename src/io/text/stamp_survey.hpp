@@ -34,9 +34,15 @@ struct StampSurvey {
   bool has_local_exclusions = false;
 
   // `text` is the stamp. A Z or UTC in it is a program's habit, and says nothing of the site.
+  static bool tells_offset(Micros offset, std::string_view text) {
+    return offset != 0 || text.find('+') != text.npos;
+  }
   void add_stated(Micros time, Micros offset, std::string_view text) {
+    add_stated(time, offset, tells_offset(offset, text));
+  }
+  void add_stated(Micros time, Micros offset, bool is_told) {
     has_stated = true;
-    if (offset != 0 || text.find('+') != text.npos) add({offset, time, time, 1});
+    if (is_told) add({offset, time, time, 1});
   }
   void add_local(Micros time) {
     first_local = std::min(first_local, time);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +12,14 @@
 #include "kernels/records/record.hpp"
 
 namespace rasmine {
+
+// Appends the message with "0" in place of each word that holds a digit. A word is a run of ASCII
+// letters and digits. Floods of messages that differ only in numbers and addresses have one shape.
+void append_shape(std::string_view message, std::string& shape);
+
+// The shape with "<*>" in place of each word that was masked in it, and of whatever a mask matches
+// (its first group, if it has one). Blanks are squeezed, and adjacent "<*>" become one.
+std::string template_of_shape(std::string_view shape, std::span<const Pattern> masks);
 
 // A rule holds where all its patterns are found; an empty one is no condition. Of the rules that
 // hold, the first that gives a type decides the type, and so for each other outcome.
@@ -29,11 +38,15 @@ struct TaxonomyRule {
   std::optional<bool> fatal;
   std::optional<bool> ignore;
   std::optional<Signal> signal;
+
+  bool operator==(const TaxonomyRule&) const = default;
 };
 
 struct Taxonomy {
   std::vector<Pattern> masks;
   std::vector<TaxonomyRule> rules;
+
+  bool operator==(const Taxonomy&) const = default;
 };
 
 // Gives each record its type, as a pure function of the record and the taxonomy. A bounded cache
@@ -45,6 +58,7 @@ class Classifier {
   explicit Classifier(Taxonomy taxonomy);
   ~Classifier();
 
+  // A record's type depends on its location only through this number.
   std::uint32_t location_class(std::string_view location);
 
   // Null for an ignored record. Valid until the next call.

@@ -19,6 +19,7 @@ class Pattern {
   explicit Pattern(const std::string& text);
 
   const std::string& text() const;
+  bool operator==(const Pattern& other) const { return text() == other.text(); }
   bool found_in(std::string_view subject) const;
   // Group 0 is the whole match. A group that took no part has a null data().
   bool search(std::string_view subject, std::size_t from, std::span<std::string_view> groups) const;

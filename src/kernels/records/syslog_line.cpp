@@ -171,7 +171,90 @@ std::optional<SyslogLine> split_bare_line(std::string_view line) {
   return SyslogLine{time, is_tag ? "" : host, severity, split_tag(is_tag ? line : after_host)};
 }
 
+// The place of the first byte from `at` on that is below `Lowest` or one of `Stops`, or the text's
+// size. Words differ in length, so a loop over bytes would be mispredicted at the end of each.
+template <unsigned char Lowest, char... Stops>
+[[gnu::always_inline]] inline std::size_t find_stop(std::string_view text, std::size_t at) {
+  using Bytes = unsigned char __attribute__((vector_size(16)));
+  for (; at + sizeof(Bytes) <= text.size(); at += sizeof(Bytes)) {
+    Bytes bytes;
+    std::memcpy(&bytes, text.data() + at, sizeof bytes);
+    const auto marks = ((bytes < Lowest) | ... | (bytes == Stops));
+    const std::uint64_t front = load_eight_bytes(reinterpret_cast<const char*>(&marks));
+    const std::uint64_t back = load_eight_bytes(reinterpret_cast<const char*>(&marks) + 8);
+    if ((front | back) == 0) continue;
+    const bool is_in_back = front == 0;
+    return at + 8 * is_in_back + std::countr_zero(front | (back * is_in_back)) / 8;
+  }
+  while (at < text.size() && static_cast<unsigned char>(text[at]) >= Lowest &&
+         (... && (text[at] != Stops))) {
+    ++at;
+  }
+  return at;
+}
+
+// Whether unwrapped() could find anything to take off.
+bool may_be_wrapped(std::string_view message) {
+  return message.starts_with('[') || message.starts_with('<') || message.starts_with('m');
+}
+
+// Of a time such as "2025-03-04T15:06:07+01:00" or "Mar  4 15:06:07", or zero.
+std::size_t words_of_usual_time(std::string_view line) {
+  const auto is_digit = [&](std::size_t at) { return line[at] >= '0' && line[at] <= '9'; };
+  if (line[13] == ':' && is_digit(0)) return 1;
+  const bool has_month = line[9] == ':' && line[0] >= 'A' && line[0] <= 'Z' && line[1] >= 'a' &&
+                         line[2] >= 'a' && line[3] == ' ' && (line[4] == ' ' || is_digit(4)) &&
+                         is_digit(5) && line[6] == ' ';
+  return has_month ? 3 : 0;
+}
+
 }  // namespace
+
+bool split_usual_syslog_line(const ScannedLine& scanned, SyslogLine& parts) {
+  constexpr std::size_t kShortestTime = 15;
+  const std::string_view line = scanned.text;
+  const auto ends_in = [&](std::size_t end, char c) { return end < line.size() && line[end] == c; };
+  const std::size_t words = line.size() > kShortestTime ? words_of_usual_time(line) : 0;
+  if (!scanned.plain || words == 0) return false;
+  // The scanner stops counting at the two spaces before a day of one digit.
+  const bool is_counted = scanned.separator_count > words;
+  const std::size_t time_end =
+      is_counted ? scanned.starts[words] - 1 : find_stop<'!'>(line, words == 1 ? 0 : 7);
+  if (time_end < kShortestTime || time_end == line.size() || line[time_end - 1] == ':')
+    return false;
+  const std::size_t host_end =
+      is_counted ? scanned.starts[words + 1] - 1 : find_stop<'!'>(line, time_end + 1);
+  const std::string_view host(line.data() + time_end + 1, line.data() + host_end);
+  // Any other short word may be a zone or a year.
+  const bool may_be_host = host.size() > 6 || (!host.empty() && host[0] >= 'a');
+  if (!may_be_host || host.back() == ':' || host_end == line.size()) return false;
+  // A priority is letters and a point, unless it is one of local0 to local7 or in brackets.
+  if (ends_in(find_stop<'a'>(line, time_end + 1), '.') || host[0] == 'l' || host[0] == '<' ||
+      host[0] == '[') {
+    std::string_view rest = line.substr(time_end + 1);
+    if (!take_priority_word(rest).empty()) return false;
+  }
+
+  const std::size_t name_end = find_stop<'!', '[', ':', '.', '/'>(line, host_end + 1);
+  const std::size_t colon = find_stop<'!', ':'>(line, host_end + 1);
+  const std::string_view program(line.data() + host_end + 1, line.data() + name_end);
+  // A point may be that of a priority, and a slash ends a folder. Both are below ':' in ASCII.
+  if (!ends_in(colon, ':') || line[name_end] < ':' || program.empty() ||
+      ends_in(name_end + 1, '.')) {
+    return false;
+  }
+  std::string_view message(line.data() + colon + 1, line.data() + line.size());
+  if (message.size() > 1 && message[0] == ' ' && message[1] > ' ' && message.back() > ' ') {
+    message.remove_prefix(1);
+  } else {
+    message = trim(message);
+  }
+  parts.time = {line.data(), time_end};
+  parts.host = host;
+  parts.severity = {};
+  parts.content = {program, may_be_wrapped(message) ? unwrapped(program, message) : message};
+  return true;
+}
 
 std::string_view take_host_prefix(std::string_view& line) {
   std::string_view rest = line;

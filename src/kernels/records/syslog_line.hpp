@@ -3,6 +3,8 @@
 #include <optional>
 #include <string_view>
 
+#include "kernels/records/line_scanner.hpp"
+
 namespace rasmine {
 
 struct TaggedMessage {
@@ -29,6 +31,12 @@ inline bool names_no_host(std::string_view host) {
 // Reads RFC 3164 with or without its priority and with any time stamp, and RFC 5424. Either may
 // have a host's prefix.
 std::optional<SyslogLine> split_syslog_line(std::string_view line);
+
+// The same, several times faster, for the lines that rsyslog writes to its files: a time, a host
+// and a tag, parted by single spaces. Returns false for any line that may be something else.
+// The scan should have been for this many spaces.
+inline constexpr std::uint32_t kUsualSyslogSpaces = 4;
+bool split_usual_syslog_line(const ScannedLine& scanned, SyslogLine& parts);
 
 // Splits "sshd[42]: text". The program loses its folder, and the message is unwrapped.
 TaggedMessage split_tag(std::string_view text);

@@ -75,6 +75,7 @@ int full_year(std::string_view digits) {
 
 Micros fraction_micros(std::string_view digits) {
   Micros micros = 0;
+#pragma GCC unroll 6
   for (std::size_t i = 0; i < 6; ++i)
     micros = micros * 10 + (i < digits.size() ? digits[i] - '0' : 0);
   return micros;
@@ -91,6 +92,9 @@ class StampParser {
     skip(" ]");
     return rest_.empty() ? std::optional(stamp_) : std::nullopt;
   }
+
+  // Empty unless the clock was a plain HH:MM:SS, which this gives with its fraction.
+  std::string_view plain_clock() const { return plain_clock_; }
 
  private:
   char peek(std::size_t ahead = 0) const { return ahead < rest_.size() ? rest_[ahead] : '\0'; }
@@ -216,13 +220,18 @@ class StampParser {
       minute = small_number(digits());
       if (take_before_digit(":.")) second = small_number(digits());
     }
+    const std::string_view whole(first.data(), rest_.data());
     const Micros fraction = take_before_digit(".,") ? fraction_micros(digits()) : 0;
+    if (whole.size() == 8 && whole[2] == ':' && whole[5] == ':') {
+      plain_clock_ = {first.data(), rest_.data()};
+    }
     skip(" ");
     const bool morning = spells(rest_.substr(0, 2), "am");
     if (morning || spells(rest_.substr(0, 2), "pm")) {
       if (hour < 1 || hour > 12) return false;
       hour = hour % 12 + (morning ? 0 : 12);
       rest_.remove_prefix(2);
+      plain_clock_ = {};
     }
     stamp_.time = hour * kHour + minute * kMinute + second * kSecond + fraction;
     return hour < 24 && minute >= 0 && minute < 60 && second >= 0 && second <= 60;
@@ -252,6 +261,7 @@ class StampParser {
 
   std::string_view rest_;
   TimeStamp stamp_;
+  std::string_view plain_clock_;
 };
 
 }  // namespace
@@ -287,6 +297,46 @@ TimeStamp spreadsheet_stamp(long double days, Micros precision) {
 
 std::optional<TimeStamp> parse_time_stamp(std::string_view text) {
   return StampParser(text).parse();
+}
+
+std::optional<TimeStamp> StampTemplate::parse(std::string_view text) {
+  StampParser parser(text);
+  const std::optional<TimeStamp> stamp = parser.parse();
+  const std::string_view clock = parser.plain_clock();
+  zeroed_.clear();
+  if (!stamp || clock.empty()) return stamp;
+  clock_at_ = clock.data() - text.data();
+  fraction_digits_ = clock.size() - std::min<std::size_t>(clock.size(), 9);
+  zeroed_ = text;
+  carries_.assign(text.size(), 0x7f);
+  for (std::size_t at = clock_at_; at < clock_at_ + clock.size(); ++at) {
+    if (!is_digit(text[at])) continue;
+    zeroed_[at] = '0';
+    carries_[at] = 0x7f - 9;
+  }
+  return stamp;
+}
+
+Micros StampTemplate::time_of_day(std::string_view text) const {
+  if (text.size() != zeroed_.size() || text.empty()) return -1;
+  std::uint64_t top_bits = 0;
+  const auto compare = [&](std::size_t at) {
+    const std::uint64_t difference = load_eight_bytes(&text[at]) ^ load_eight_bytes(&zeroed_[at]);
+    top_bits |= difference | (difference + load_eight_bytes(&carries_[at]));
+  };
+  for (std::size_t at = 0; at + 8 < text.size(); at += 8) compare(at);
+  compare(text.size() - 8);
+  const char* const clock = &text[clock_at_];
+  const auto number = [&](int at) { return (clock[at] - '0') * 10 + clock[at + 1] - '0'; };
+  if ((top_bits & 0x8080808080808080) != 0 || number(0) >= 24 || number(3) >= 60 ||
+      number(6) > 60) {
+    return -1;
+  }
+  const Micros fraction =
+      fraction_digits_ >= 6
+          ? parse_last_six_digits(clock + 7)
+          : fraction_micros({clock + 8 + (fraction_digits_ > 0 ? 1 : 0), fraction_digits_});
+  return number(0) * kHour + number(3) * kMinute + number(6) * kSecond + fraction;
 }
 
 std::optional<Micros> midnight_of(int year, int month, int day) {

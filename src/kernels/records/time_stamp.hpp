@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "kernels/base/time.hpp"
@@ -57,6 +58,25 @@ TimeStamp spreadsheet_stamp(long double days, Micros precision);
 // exists is left to midnight_of.
 std::optional<TimeStamp> parse_time_stamp(std::string_view text);
 
+// Neighbouring stamps of a log mostly differ only in the digits of their clock. This reads those
+// without parsing the rest again.
+class StampTemplate {
+ public:
+  // As parse_time_stamp. The text becomes the template if its clock is HH:MM:SS, with or without a
+  // fraction, and otherwise there is none.
+  std::optional<TimeStamp> parse(std::string_view text);
+  // -1 unless the text fits the template and its clock shows a time.
+  Micros time_of_day(std::string_view text) const;
+
+ private:
+  // The text with 0 for each digit of the clock.
+  std::string zeroed_;
+  // For each byte, what carries a difference from `zeroed_` into the top bit if it is too large.
+  std::string carries_;
+  std::size_t clock_at_ = 0;
+  std::size_t fraction_digits_ = 0;
+};
+
 // The start of that day in UTC, if there is such a day between 1900 and 2200.
 std::optional<Micros> midnight_of(int year, int month, int day);
 
@@ -74,6 +94,19 @@ inline std::uint64_t load_eight_bytes(const char* text) {
   std::uint64_t bytes = 0;
   std::memcpy(&bytes, text, sizeof bytes);
   return std::endian::native == std::endian::little ? bytes : __builtin_bswap64(bytes);
+}
+
+// The value of the last six of eight bytes, or -1.
+inline std::int64_t parse_last_six_digits(const char* text) {
+  return parse_eight_digits((load_eight_bytes(text) & ~0xffffULL) | 0x3030);
+}
+
+// The value of ten digits, such as the seconds since the epoch, or -1.
+[[gnu::always_inline]] inline std::int64_t parse_ten_digits(const char* text) {
+  const std::int64_t front = parse_eight_digits(load_eight_bytes(text));
+  const unsigned tens = static_cast<unsigned char>(text[8]) - unsigned{'0'};
+  const unsigned units = static_cast<unsigned char>(text[9]) - unsigned{'0'};
+  return front < 0 || tens > 9 || units > 9 ? -1 : front * 100 + tens * 10 + units;
 }
 
 // The value of one to eighteen digits, or -1.

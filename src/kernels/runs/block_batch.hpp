@@ -66,11 +66,11 @@ struct BlockLimits {
   std::size_t message_bytes = 8 << 20;
 };
 
-// Blocks small enough that a rank with this much memory can hold many.
-inline BlockLimits block_limits_for(std::uint64_t memory_bytes) {
+// Blocks small enough that several fit in a batch of this size.
+inline BlockLimits block_limits_for(std::uint64_t batch_bytes) {
   const BlockLimits most;
-  return {std::min<std::size_t>(most.pieces, memory_bytes / 32 / sizeof(Piece)),
-          std::min<std::size_t>(most.message_bytes, memory_bytes / 32)};
+  return {std::min<std::size_t>(most.pieces, batch_bytes / 4 / sizeof(Piece)),
+          std::min<std::size_t>(most.message_bytes, batch_bytes / 4)};
 }
 
 // Cuts sorted pieces into blocks that can each be read alone. No block reaches across one of the

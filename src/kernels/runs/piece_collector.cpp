@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "kernels/base/huge_pages.hpp"
-#include "kernels/runs/piece_merging.hpp"
+#include "kernels/runs/block_builder.hpp"
 #include "kernels/runs/type_key.hpp"
 
 namespace rasmine {
@@ -78,8 +78,8 @@ void PieceCollector::identify(std::span<const Record> records) {
 
 PieceCollector::TypeMemo PieceCollector::look_up_type(const Record& record,
                                                       std::uint32_t location_class,
-                                                      RecordTyper& typer) {
-  const EventType* type = typer.classify(record, location_class);
+                                                      Classifier& classifier) {
+  const EventType* type = classifier.classify(record, location_class);
   if (type == nullptr) return {0, kIgnored};
   const std::uint32_t id = builder_.indexes[0].intern(type_key(*type), builder_.block.types);
   if (id == gap_of_type_.size()) gap_of_type_.push_back(merging_gap(thresholds_, type->fatal));
@@ -102,12 +102,12 @@ std::vector<StateRecord> PieceCollector::take_states() {
   return std::exchange(states_, {});
 }
 
-void PieceCollector::classify(std::span<const Record> records, RecordTyper& typer) {
+void PieceCollector::classify(std::span<const Record> records, Classifier& classifier) {
   const std::size_t mask = recent_.size() - 1;
   for (std::size_t i = 0; i < records.size(); ++i) {
     const Record& record = records[i];
     std::uint32_t& location_class = class_of_location_[batch_.locations[i]];
-    if (location_class == kUnknown) location_class = typer.location_class(record.location);
+    if (location_class == kUnknown) location_class = classifier.location_class(record.location);
     // The location's class joins last, since it may still be on its way from memory.
     std::uint64_t circumstances = add_to_hash(add_to_hash(0, record.facility), record.severity);
     if (!record.event_id.empty()) circumstances = add_to_hash(circumstances, record.event_id);
@@ -116,7 +116,7 @@ void PieceCollector::classify(std::span<const Record> records, RecordTyper& type
 
     TypeMemo& memo = memo_of_message_[batch_.messages[i]];
     if (memo.type == kUnknown || memo.circumstances != circumstances) [[unlikely]] {
-      memo = look_up_type(record, location_class, typer);
+      memo = look_up_type(record, location_class, classifier);
       memo.circumstances = circumstances;
     }
     if (memo.signal != Signal::kNone || record.end != kNever) [[unlikely]] {
@@ -143,7 +143,7 @@ void PieceCollector::classify(std::span<const Record> records, RecordTyper& type
   return true;
 }
 
-std::size_t PieceCollector::add(std::span<const Record> records, RecordTyper& typer,
+std::size_t PieceCollector::add(std::span<const Record> records, Classifier& classifier,
                                 bool provisional) {
   std::vector<Piece>& pieces = builder_.block.pieces;
   if (pieces.capacity() == 0) reserve_huge(pieces, reserved_pieces_);
@@ -158,17 +158,18 @@ std::size_t PieceCollector::add(std::span<const Record> records, RecordTyper& ty
   for (std::size_t count = 0; !records.empty(); records = records.subspan(count)) {
     count = std::min(kBatch, records.size());
     identify(records.first(count));
-    classify(records.first(count), typer);
+    classify(records.first(count), classifier);
 
     // Each record is written where it stays unless it merges.
-    std::size_t kept = pieces.size();
-    pieces.resize(kept + count, blank);
     for (std::size_t i = 0; i < count; ++i) {
       if (batch_.types[i] == kIgnored) {
         ++ignored;
         continue;
       }
-      Piece& piece = pieces[kept];
+      const std::size_t index = pieces.size();
+      // The room for later pieces is fresh memory.
+      __builtin_prefetch(pieces.data() + std::min(index + 2 * kBatch, pieces.capacity()), 1);
+      Piece& piece = pieces.emplace_back(blank);
       piece.first = records[i].time;
       piece.type = batch_.types[i];
       piece.location = batch_.locations[i];
@@ -183,10 +184,12 @@ std::size_t PieceCollector::add(std::span<const Record> records, RecordTyper& ty
                               static_cast<std::uint16_t>(tick - recent.tick + 1)) <= 2;
       recent.key_check = key_check;
       recent.tick = tick;
-      if (may_merge && recent.index != kUnknown && merge(pieces[recent.index], piece)) continue;
-      recent.index = static_cast<std::uint32_t>(kept++);
+      if (may_merge && recent.index != kUnknown && merge(pieces[recent.index], piece)) {
+        pieces.pop_back();
+      } else {
+        recent.index = static_cast<std::uint32_t>(index);
+      }
     }
-    pieces.resize(kept);
   }
   return ignored;
 }

@@ -4,20 +4,11 @@
 #include <span>
 #include <vector>
 
-#include "kernels/records/record.hpp"
+#include "kernels/records/classifier.hpp"
 #include "kernels/runs/block_builder.hpp"
 #include "kernels/runs/state_records.hpp"
 
 namespace rasmine {
-
-// Gives records their types.
-class RecordTyper {
- public:
-  virtual ~RecordTyper() = default;
-  virtual std::uint32_t location_class(std::string_view location) = 0;
-  // Null for a record to ignore.
-  virtual const EventType* classify(const Record& record, std::uint32_t location_class) = 0;
-};
 
 // Turns records, in any order, into unsorted pieces. It merges a record into a recent piece of its
 // run where a small cache finds one, and leaves the rest to the sweep over sorted pieces.
@@ -28,7 +19,7 @@ class PieceCollector {
   // Call it whenever the next records may be typed by other rules.
   void forget_types();
   // Returns how many of the records were ignored.
-  std::size_t add(std::span<const Record> records, RecordTyper& typer, bool provisional);
+  std::size_t add(std::span<const Record> records, Classifier& classifier, bool provisional);
 
   std::size_t memory_bytes() const;
   // Leaves the collector empty.
@@ -70,8 +61,8 @@ class PieceCollector {
   };
 
   void identify(std::span<const Record> records);
-  void classify(std::span<const Record> records, RecordTyper& typer);
-  TypeMemo look_up_type(const Record& record, std::uint32_t location_class, RecordTyper& typer);
+  void classify(std::span<const Record> records, Classifier& classifier);
+  TypeMemo look_up_type(const Record& record, std::uint32_t location_class, Classifier& classifier);
   void keep_state(const Record& record, const TypeMemo& memo);
   bool merge(Piece& open, const Piece& piece) const;
 

@@ -11,28 +11,57 @@ namespace {
 
 constexpr auto kEarlier = [](const Piece& a, const Piece& b) { return a.first < b.first; };
 
-// Logs are mostly in order. This gives up once it has moved more pieces than a real sort would.
-bool sort_by_insertion(std::span<Piece> pieces) {
-  std::size_t moves = 0;
-  for (auto at = pieces.begin();
-       (at = std::is_sorted_until(at, pieces.end(), kEarlier)) != pieces.end();) {
+// Merging more stretches than this takes longer than a radix sort.
+constexpr std::size_t kMostStretches = 32;
+constexpr std::ptrdiff_t kLookAhead = 16;
+constexpr std::ptrdiff_t kLongMove = 4096;
+
+// Logs are mostly in order, so late pieces are moved back one by one. Where that takes too many
+// moves, or another log begins, so does a new stretch. Returns the bounds of the sorted stretches,
+// or nothing if there are too many.
+std::vector<Piece*> sort_in_stretches(Piece* begin, Piece* const end) {
+  std::vector<Piece*> bounds{begin};
+  std::ptrdiff_t moves = 0;
+  for (Piece* at = begin; (at = std::is_sorted_until(at, end, kEarlier)) != end;) {
     const Piece late = *at;
-    auto hole = at;
-    for (; hole != pieces.begin() && late.first < hole[-1].first; --hole) *hole = hole[-1];
+    const bool starts_log =
+        at - begin > kLongMove && end - at > kLookAhead && kEarlier(at[kLookAhead], at[-kLongMove]);
+    if (starts_log || moves > 8 * (at - begin) + kLongMove) {
+      if (bounds.size() == kMostStretches) return {};
+      bounds.push_back(begin = at);
+      moves = 0;
+      continue;
+    }
+    Piece* hole = at;
+    for (; hole != begin && kEarlier(late, hole[-1]); --hole) *hole = hole[-1];
     *hole = late;
     moves += at - hole;
-    if (moves > 8 * static_cast<std::size_t>(at - pieces.begin()) + 4096) return false;
   }
-  return true;
+  bounds.push_back(end);
+  return bounds;
+}
+
+// Only the pieces of the time in which the two overlap need to move.
+void merge_stretches(Piece* begin, Piece* middle, Piece* end) {
+  std::inplace_merge(std::upper_bound(begin, middle, *middle, kEarlier), middle,
+                     std::lower_bound(middle, end, middle[-1], kEarlier), kEarlier);
 }
 
 }  // namespace
 
 void sort_by_time(std::span<Piece> pieces) {
-  if (sort_by_insertion(pieces)) return;
-  const auto shifted = [](const Piece& piece, unsigned bits) { return piece.first >> bits; };
-  boost::sort::spreadsort::integer_sort(pieces.data(), pieces.data() + pieces.size(), shifted,
-                                        kEarlier);
+  Piece* const end = pieces.data() + pieces.size();
+  const std::vector<Piece*> bounds = sort_in_stretches(pieces.data(), end);
+  if (bounds.empty()) {
+    const auto shifted = [](const Piece& piece, unsigned bits) { return piece.first >> bits; };
+    return boost::sort::spreadsort::integer_sort(pieces.data(), end, shifted, kEarlier);
+  }
+  const std::size_t stretches = bounds.size() - 1;
+  for (std::size_t width = 1; width < stretches; width *= 2) {
+    for (std::size_t i = 0; i + width < stretches; i += 2 * width) {
+      merge_stretches(bounds[i], bounds[i + width], bounds[std::min(i + 2 * width, stretches)]);
+    }
+  }
 }
 
 void sort_canonically(Block& block) {
@@ -44,19 +73,17 @@ void sort_canonically(Block& block) {
   };
   const auto not_in_order = [](const Piece& a, const Piece& b) { return a.first >= b.first; };
   const auto end = block.pieces.end();
-  bool sorted_by_time = false;
   for (auto at = block.pieces.begin(); (at = std::adjacent_find(at, end, not_in_order)) != end;) {
-    if (!sorted_by_time) {
-      // Most logs with microseconds have neither disorder nor ties, and need only this one pass.
+    if (at->first > at[1].first) {
+      // Most slices are in order of time already, and need only this one pass.
       sort_by_time(block.pieces);
-      sorted_by_time = true;
       at = block.pieces.begin();
       continue;
     }
     const auto tie_end =
         std::find_if(at, end, [&](const Piece& piece) { return piece.first != at->first; });
     boost::sort::pdqsort(at, tie_end, by_text);
-    at = tie_end;
+    at = tie_end - 1;
   }
 }
 

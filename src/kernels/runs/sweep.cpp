@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <bit>
 
-#include "kernels/runs/piece_merging.hpp"
+#include "kernels/runs/block_builder.hpp"
 #include "kernels/runs/type_key.hpp"
 
 namespace rasmine {
 namespace {
 
 constexpr std::size_t kPrefetchDistance = 12;
-constexpr Micros kEmptySlot = INT64_MIN;
 
 // A location or a message, with the type and job.
 struct ChainKey {
@@ -21,43 +20,47 @@ struct ChainKey {
   bool operator==(const ChainKey&) const = default;
 };
 
-struct Chain {
+struct alignas(32) Chain {
   ChainKey key;
   std::uint32_t last_piece = 0;
   // The latest start that still joins it.
-  Micros reach = kEmptySlot;
+  Micros reach = INT64_MIN;
+  // The furthest reach of the chains that found this slot taken and lie beyond it.
+  Micros passed_until = INT64_MIN;
 };
 
-// The chains that are still open. Closed ones are dropped whenever the table fills, so its size
-// follows the load of the moment and it tends to stay in cache.
+// The chains that are still open, in a hash table with linear probing. A closed chain's slot is
+// simply used again, so the table follows the load of the moment and tends to stay in cache.
 class OpenChains {
  public:
-  void prefetch(const ChainKey& key) const { __builtin_prefetch(&slots_[home(key)]); }
+  [[gnu::always_inline]] void prefetch(const ChainKey& key) const {
+    __builtin_prefetch(&slots_[home(key)]);
+  }
 
-  // A new chain reaches nothing, and the caller must give it a reach.
-  Chain& find(const ChainKey& key, Micros now) {
-    if (2 * used_ >= slots_.size()) [[unlikely]] {
-      drop_closed(now);
+  // A new chain's reach lies before `now`. The caller may raise any chain's reach up to `until`.
+  [[gnu::always_inline]] Chain& find(const ChainKey& key, Micros now, Micros until) {
+    Chain& chain = slots_[home(key)];
+    // One branch, since whether a key is new is hard to predict.
+    const Micros taken_until = std::max(chain.reach, chain.passed_until);
+    const std::uint32_t difference =
+        (chain.key.detail ^ key.detail) | (chain.key.type ^ key.type) | (chain.key.job ^ key.job);
+    if (std::uint64_t{difference} * (taken_until >= now) != 0) [[unlikely]] {
+      return probe(key, now, until);
     }
-    Chain& chain = probe(key);
-    used_ += chain.reach == kEmptySlot;
     chain.key = key;
     return chain;
   }
 
   std::vector<Chain> open_at(Micros now) const {
-    std::vector<Chain> open(used_ + 1);
-    std::size_t count = 0;
-    for (const Chain& chain : slots_) {
-      open[count] = chain;
-      count += chain.reach >= now;
-    }
-    open.resize(count);
+    std::vector<Chain> open;
+    std::ranges::copy_if(slots_, std::back_inserter(open),
+                         [&](const Chain& chain) { return chain.reach >= now; });
     return open;
   }
 
  private:
   static constexpr std::size_t kFewestSlots = 1 << 12;
+  static constexpr std::size_t kCachedSlots = 1 << 15;
 
   std::size_t home(const ChainKey& key) const {
     const std::uint64_t mixed = key.detail * 0x9e3779b97f4a7c15 + key.type * 0xc2b2ae3d27d4eb4f +
@@ -65,28 +68,58 @@ class OpenChains {
     return mixed >> shift_;
   }
 
-  Chain& probe(const ChainKey& key) {
-    std::size_t at = home(key);
-    while (slots_[at].reach != kEmptySlot && slots_[at].key != key)
-      at = (at + 1) & (slots_.size() - 1);
+  [[gnu::noinline]] Chain& probe(ChainKey key, Micros now, Micros until) {
+    const std::size_t first = home(key);
+    const auto slot = [&](std::size_t step) -> Chain& {
+      return slots_[(first + step) & (slots_.size() - 1)];
+    };
+    std::size_t step = 0;
+    while (step < slots_.size() && slot(step).key != key && slot(step).passed_until >= now) ++step;
+    if (slot(step).key != key) {
+      steps_ += std::exchange(step, 0);
+      while (step < slots_.size() && slot(step).reach >= now) ++step;
+    }
+    // Either the table is crowded, or the work of these steps has paid for a look at its load.
+    if ((steps_ += step) >= slots_.size()) {
+      rebuild(now);
+      return find(key, now, until);
+    }
+    return settle(key, first, step, until);
+  }
+
+  Chain& settle(const ChainKey& key, std::size_t at, std::size_t steps, Micros until) {
+    for (; steps > 0; --steps, at = (at + 1) & (slots_.size() - 1)) {
+      slots_[at].passed_until = std::max(slots_[at].passed_until, until);
+    }
+    slots_[at].key = key;
     return slots_[at];
   }
 
-  void drop_closed(Micros now) {
+  void rebuild(Micros now) {
     const std::vector<Chain> open = open_at(now);
-    // It shrinks slowly, as the next burst would only make it grow again.
+    // It is sparse while that fits the cache. It shrinks slowly, as the next burst would only make
+    // it grow again.
     const std::size_t size =
         std::max({kFewestSlots, std::bit_ceil(3 * open.size()),
+                  std::min(std::bit_ceil(6 * open.size()), kCachedSlots),
                   open.size() < slots_.size() / 256 ? slots_.size() / 2 : slots_.size()});
+    steps_ = 0;
     slots_.assign(size, Chain());
     shift_ = 64 - std::countr_zero(size);
-    for (const Chain& chain : open) probe(chain.key) = chain;
-    used_ = open.size();
+    for (const Chain& chain : open) {
+      const std::size_t first = home(chain.key);
+      std::size_t step = 0;
+      while (slots_[(first + step) & (size - 1)].reach >= now) ++step;
+      Chain& moved = settle(chain.key, first, step, chain.reach);
+      moved.last_piece = chain.last_piece;
+      moved.reach = chain.reach;
+    }
   }
 
   std::vector<Chain> slots_ = std::vector<Chain>(kFewestSlots);
   int shift_ = 64 - std::countr_zero(kFewestSlots);
-  std::size_t used_ = 0;
+  // Taken by probes since the table was built.
+  std::size_t steps_ = 0;
 };
 
 // Tells whether each of a rising series of times lies in one of the periods.
@@ -118,9 +151,10 @@ void sweep_runs(Block& slice, const Thresholds& thresholds, PeriodCursor changed
   for (std::size_t i = 0; i < pieces.size(); ++i) {
     chains.prefetch(key_of(pieces[std::min(i + kPrefetchDistance, pieces.size() - 1)]));
     const Piece& piece = pieces[i];
-    Chain& chain = chains.find(key_of(piece), piece.first);
+    const Micros reach = piece.last() + thresholds.temporal_gap;
+    Chain& chain = chains.find(key_of(piece), piece.first, reach);
     const bool continues = piece.first <= chain.reach;
-    chain.reach = std::max(chain.reach, piece.last() + thresholds.temporal_gap);
+    chain.reach = std::max(chain.reach, reach);
     if (continues && absorb(pieces[chain.last_piece], piece, gap_of_type[piece.type])) continue;
     // The role is set in place, since copying a piece just after a change to it would stall.
     pieces[kept] = piece;
@@ -142,9 +176,10 @@ void sweep_events(std::span<Piece> pieces, const Thresholds& thresholds, PeriodC
     chains.prefetch(key_of(pieces[std::min(i + kPrefetchDistance, pieces.size() - 1)]));
     Piece& piece = pieces[i];
     if (!piece.starts_run()) continue;
-    Chain& chain = chains.find(key_of(piece), piece.first);
+    const Micros reach = piece.first + thresholds.spatial_gap;
+    Chain& chain = chains.find(key_of(piece), piece.first, reach);
     if (piece.first <= chain.reach && changed.covers(piece.first)) piece.role = Role::kRunStart;
-    chain.reach = piece.first + thresholds.spatial_gap;
+    chain.reach = reach;
     chain.last_piece = i;
   }
 }

@@ -190,7 +190,8 @@ void LiveSource::take(const Record& record) {
                 record.message);
   }
   if (!state_.clock.is_in_doubt()) in_doubt_since_.reset();
-  const EventType* type = stream_->parser().classify(record, class_of(record.location));
+  const EventType* type =
+      stream_->parser().classifier().classify(record, class_of(record.location));
   state_.clock.take(
       record, type == nullptr ? "" : type_key(*type) + static_cast<char>(type->signal), outlet_);
 }
@@ -212,7 +213,8 @@ std::uint32_t LiveSource::class_of(std::string_view location) {
   const auto known = class_of_location_.find(absl::string_view(location.data(), location.size()));
   if (known != class_of_location_.end()) return known->second;
   if (class_of_location_.size() >= kMostLocations) class_of_location_.clear();
-  return class_of_location_[std::string(location)] = stream_->parser().location_class(location);
+  return class_of_location_[std::string(location)] =
+             stream_->parser().classifier().location_class(location);
 }
 
 // Only at each power of two, so that a flood cannot fill the operator's own log.

@@ -1,37 +1,11 @@
 #include "stages/ingest/chunk_scanner.hpp"
+#include "stages/ingest/range_partitioner.hpp"
 
 namespace rasmine::stages {
-namespace {
 
-// Compression holds the pieces twice while they travel between ranks.
-std::uint64_t room_for_pieces(std::uint64_t memory_bytes) {
-  return memory_bytes * 2 / 5;
-}
-
-constexpr std::uint64_t kMemoryBudgetsPerCheckpoint = 4;
-
-class ParserTyper : public RecordTyper {
- public:
-  explicit ParserTyper(io::LogParser& parser) : parser_(parser) {}
-
-  std::uint32_t location_class(std::string_view location) override {
-    return parser_.location_class(location);
-  }
-  const EventType* classify(const Record& record, std::uint32_t location_class) override {
-    return parser_.classify(record, location_class);
-  }
-
- private:
-  io::LogParser& parser_;
-};
-
-}  // namespace
-
-ChunkScanner::ChunkScanner(io::LogFormats& formats, const Thresholds& thresholds,
-                           std::uint64_t memory_bytes)
-    : formats_(formats),
-      memory_bytes_(memory_bytes),
-      collector_(thresholds, room_for_pieces(memory_bytes)) {}
+ChunkScanner::ChunkScanner(const dist::Runtime& runtime, io::LogFormats& formats,
+                           const Thresholds& thresholds)
+    : formats_(formats), room_bytes_(piece_bytes(runtime)), collector_(thresholds, room_bytes_) {}
 
 void ChunkScanner::switch_to(std::uint64_t source, const io::FileFormat& format) {
   source_ = source;
@@ -40,7 +14,8 @@ void ChunkScanner::switch_to(std::uint64_t source, const io::FileFormat& format)
     return;
   }
   parser_ = formats_.open(format);
-  if (format.profile_fingerprint != format_.profile_fingerprint) collector_.forget_types();
+  Classifier* const classifier = &parser_->classifier();
+  if (std::exchange(classifier_, classifier) != classifier) collector_.forget_types();
   format_ = format;
 }
 
@@ -59,11 +34,10 @@ void ChunkScanner::scan(std::uint64_t source, const io::FileFormat& format, cons
                         bool unterminated) {
   switch_to(source, format);
   io::ReadRange& range = range_for(chunk, unterminated);
-  ParserTyper typer(*parser_);
   std::uint64_t parsed = 0;
   const auto on_records = [&](std::span<const Record> records) {
     // Only the very last line can have been cut short.
-    const std::size_t ignored = collector_.add(records, typer, unterminated);
+    const std::size_t ignored = collector_.add(records, *classifier_, unterminated);
     range.counts.records += records.size() - ignored;
     range.counts.skipped += ignored;
     if (!unterminated) return;
@@ -91,8 +65,9 @@ void ChunkScanner::scan(std::uint64_t source, const io::FileFormat& format, cons
 }
 
 bool ChunkScanner::needs_checkpoint() const {
-  return collector_.memory_bytes() + rejected_.memory_bytes() > room_for_pieces(memory_bytes_) ||
-         bytes_since_checkpoint_ > kMemoryBudgetsPerCheckpoint * memory_bytes_;
+  constexpr std::uint64_t kTextPerRoom = 10;
+  return collector_.memory_bytes() + rejected_.memory_bytes() > room_bytes_ ||
+         bytes_since_checkpoint_ > kTextPerRoom * room_bytes_;
 }
 
 ScannedLines ChunkScanner::take_lines() {

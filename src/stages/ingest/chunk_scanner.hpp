@@ -6,6 +6,7 @@
 #include "io/store/manifest.hpp"
 #include "io/store/range_files.hpp"
 #include "kernels/runs/piece_collector.hpp"
+#include "mpi/runtime.hpp"
 
 namespace rasmine::stages {
 
@@ -19,7 +20,7 @@ struct ScannedLines {
 // Parses chunks on one rank and collects what they hold.
 class ChunkScanner {
  public:
-  ChunkScanner(io::LogFormats& formats, const Thresholds& thresholds, std::uint64_t memory_bytes);
+  ChunkScanner(const dist::Runtime& runtime, io::LogFormats& formats, const Thresholds& thresholds);
 
   void scan(std::uint64_t source, const io::FileFormat& format, const io::Chunk& chunk,
             bool unterminated);
@@ -35,11 +36,12 @@ class ChunkScanner {
   io::ReadRange& range_for(const io::Chunk& chunk, bool unterminated);
 
   io::LogFormats& formats_;
-  std::uint64_t memory_bytes_;
+  std::uint64_t room_bytes_;
   PieceCollector collector_;
   std::uint64_t source_ = 0;
   io::FileFormat format_;
   std::unique_ptr<io::LogParser> parser_;
+  Classifier* classifier_ = nullptr;
   std::vector<io::ReadRange> ranges_;
   io::RejectedLines rejected_;
   std::uint64_t bytes_since_checkpoint_ = 0;

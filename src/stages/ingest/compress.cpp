@@ -1,13 +1,15 @@
 #include "stages/ingest/compress.hpp"
 
+#include <absl/container/flat_hash_map.h>
 #include <algorithm>
 #include <optional>
 
 #include "kernels/runs/periods.hpp"
 #include "kernels/runs/piece_order.hpp"
+#include "kernels/runs/sweep.hpp"
+#include "mpi/ask_owners.hpp"
 #include "mpi/dataflow.hpp"
-#include "stages/ingest/slices.hpp"
-#include "stages/ingest/stitcher.hpp"
+#include "stages/ingest/range_partitioner.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -28,8 +30,8 @@ std::vector<Period> changed_periods(mpi::Communicator& comm, const io::StorePath
 
   const Micros influence = manifest.thresholds.temporal_gap + manifest.thresholds.spatial_gap;
   std::vector<Period> periods;
-  for (const auto& of_rank : comm.all_gather(join_bursts(mine, kLongestSilence))) {
-    for (const Incident& burst : of_rank) periods.push_back({burst.first, burst.last + influence});
+  for (const Incident& burst : dist::concatenate(comm, join_bursts(mine, kLongestSilence))) {
+    periods.push_back({burst.first, burst.last + influence});
   }
   for (const io::Withdrawal& withdrawal : manifest.withdrawals) {
     periods.push_back({withdrawal.record.time, withdrawal.record.time + influence});
@@ -58,6 +60,71 @@ std::vector<BlockEntry> take_affected_blocks(io::Manifest& manifest,
   return affected;
 }
 
+// One compression step across slices, round after round. Only the chains open at a slice's edge
+// travel, each to the rank that owns its key, so a storm that covers every edge is still shared.
+class Stitcher {
+ public:
+  Stitcher(mpi::Communicator& comm, Step step) : comm_(comm), step_(step) {}
+
+  // Collective. Sweeps this rank's slice and joins its chains to those of all earlier slices.
+  void compress(SliceSweep& sweep, const Block& slice) {
+    const std::vector<KeyedTime> tails = sweep.sweep(step_);
+    SliceEnd mine;
+    for (const KeyedTime& tail : tails) mine.reach = std::max(mine.reach, tail.time);
+    if (!slice.pieces.empty()) mine.last_start = slice.pieces.back().first;
+
+    const std::vector<SliceEnd> ends = comm_.all_gather_value(mine);
+    std::vector<std::uint32_t> heads;
+    Micros now = INT64_MIN;
+    for (int rank = 0; rank < comm_.size(); ++rank) {
+      if (rank == comm_.rank()) heads = sweep.heads(step_, horizon_);
+      horizon_ = std::max(horizon_, ends[rank].reach);
+      now = std::max(now, ends[rank].last_start);
+    }
+
+    std::vector<ChainEnd> chains;
+    chains.reserve(heads.size() + tails.size());
+    for (const std::uint32_t index : heads) {
+      chains.push_back({{sweep.key(step_, slice.pieces[index]), slice.pieces[index].first}, false});
+    }
+    for (const KeyedTime& tail : tails) chains.push_back({tail, true});
+    const std::vector<std::uint8_t> continues = dist::ask_owners(
+        comm_, chains, [](const ChainEnd& end) { return end.key.high; },
+        [&](const ChainEnd& end) -> std::uint8_t { return join(end); });
+    for (std::size_t i = 0; i < heads.size(); ++i) {
+      if (continues[i] != 0) sweep.demote(step_, heads[i]);
+    }
+    absl::erase_if(reaches_, [&](const auto& chain) { return chain.second < now; });
+  }
+
+ private:
+  struct SliceEnd {
+    Micros reach = INT64_MIN;
+    Micros last_start = INT64_MIN;
+  };
+  struct ChainEnd : KeyedTime {
+    bool is_tail = false;
+  };
+
+  // Notes how far a tail reaches, or tells whether a head continues one.
+  bool join(const ChainEnd& end) {
+    if (end.is_tail) {
+      Micros& reach = reaches_.try_emplace(end.key, end.time).first->second;
+      reach = std::max(reach, end.time);
+      return false;
+    }
+    const auto open = reaches_.find(end.key);
+    return open != reaches_.end() && end.time <= open->second;
+  }
+
+  mpi::Communicator& comm_;
+  Step step_;
+  // Of the keys that this rank owns.
+  absl::flat_hash_map<WideHash, Micros> reaches_;
+  // The furthest reach of any chain from earlier rounds.
+  Micros horizon_ = INT64_MIN;
+};
+
 }  // namespace
 
 void compress(Context& context, const io::StorePaths& paths, io::Manifest& manifest,
@@ -72,13 +139,13 @@ void compress(Context& context, const io::StorePaths& paths, io::Manifest& manif
   std::vector<Micros> barriers;
   for (const BlockEntry& kept : manifest.blocks) barriers.push_back(kept.starts.first);
 
-  SliceDealer dealer(context, paths, std::move(new_pieces), std::move(on_disk),
-                     manifest.withdrawals);
+  RangePartitioner slices(context, paths, std::move(new_pieces), std::move(on_disk),
+                          manifest.withdrawals);
   Stitcher runs(comm, Step::kTemporal);
   Stitcher events(comm, Step::kSpatial);
-  for (std::size_t round = 0; round < dealer.rounds(); ++round) {
+  for (std::size_t round = 0; round < slices.rounds(); ++round) {
     timer.emplace(context, "compress");
-    Block slice = dealer.deal(round);
+    Block slice = slices.take(round);
     timer->add_work(slice.pieces.size());
     sort_canonically(slice);
     SliceSweep sweep(slice, manifest.thresholds, changed);
@@ -87,14 +154,14 @@ void compress(Context& context, const io::StorePaths& paths, io::Manifest& manif
 
     timer.emplace(context, "write");
     timer->add_work(slice.pieces.size());
-    BlockLimits limits = block_limits_for(context.memory_bytes);
+    BlockLimits limits = block_limits_for(context.batch_bytes());
     // Later stages read whole blocks, and their shares seldom begin where ingest's did.
     limits.pieces =
         std::min(limits.pieces, std::max<std::size_t>(slice.pieces.size() / 6 + 1, 1 << 14));
     BlockBatch batch = cut_into_blocks(std::move(slice), manifest.thresholds, limits, barriers);
     std::ranges::copy(io::write_segment(comm, paths, manifest.next_file++, std::move(batch)),
                       std::back_inserter(manifest.blocks));
-    progress.update(round + 1, dealer.rounds());
+    progress.update(round + 1, slices.rounds());
   }
   std::ranges::stable_sort(manifest.blocks, {},
                            [](const BlockEntry& block) { return block.starts.first; });

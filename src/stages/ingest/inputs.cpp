@@ -202,14 +202,7 @@ std::vector<Input> identify(Context& context, const Identification& how,
   for (std::uint64_t i = share.begin; i < share.end; ++i) {
     mine.push_back(identifier.identify(inputs[i]));
   }
-  std::vector<Input> all;
-  if (comm.size() == 1) {
-    all = std::move(mine);
-  } else {
-    for (std::vector<Input>& of_rank : mpi::all_gather_objects(comm, mine)) {
-      std::ranges::move(of_rank, std::back_inserter(all));
-    }
-  }
+  std::vector<Input> all = dist::concatenate(comm, std::move(mine));
   std::vector<io::FileFormat*> formats;
   for (Input& input : all) formats.push_back(&input.format);
   how.formats.align_years(formats);

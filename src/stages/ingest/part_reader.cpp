@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "mpi/serialize.hpp"
+#include "mpi/dataflow.hpp"
 #include "stages/ingest/coverage.hpp"
 
 namespace rasmine::stages {
 namespace {
 
-// A part's text may take an eighth of the memory, which holds logs packed 256 to 1.
-constexpr std::uint64_t kMemoryPerPackedByte = 2048;
+// A part's text must fit in a batch, which it does in logs that are packed no tighter than this.
+constexpr std::uint64_t kTextPerPackedByte = 256;
 constexpr std::uint64_t kLargestPartBytes = 512 << 10;
 // A part is sent this much of the whole lines before it, for the pages of its print.
 constexpr std::size_t kLeadBytes = io::ContentPrint::kPageBytes;
@@ -24,12 +24,12 @@ PartReader::PartReader(Context& context, const Input& input, std::size_t fewest_
       manifest_(manifest),
       scanner_(scanner),
       file_(io::File::open(input.path)),
-      most_text_bytes_(context.memory_bytes / 8),
+      most_text_bytes_(context.batch_bytes()),
       unread_(unread_parts(manifest, input.source, UINT64_MAX)),
       progress_(context, "reading") {
   if (comm_.is_root()) {
     const std::uint64_t part_bytes =
-        std::min(kLargestPartBytes, context.memory_bytes / kMemoryPerPackedByte + 1);
+        std::min(kLargestPartBytes, context.batch_rows(kTextPerPackedByte));
     const std::uint64_t rounds = input.file_bytes / comm_.size() / part_bytes + 1;
     parts_ = io::find_packed_parts(input.path, rounds * comm_.size(), most_text_bytes_);
     if (parts_.size() < fewest_parts) parts_.clear();
@@ -97,10 +97,7 @@ bool PartReader::step() {
 
 void PartReader::settle() {
   if (parts_.empty()) return;
-  std::vector<io::ContentPrint> prints;
-  for (const auto& of_rank : mpi::all_gather_objects(comm_, std::exchange(new_prints_, {}))) {
-    prints.insert(prints.end(), of_rank.begin(), of_rank.end());
-  }
+  std::vector<io::ContentPrint> prints = dist::concatenate(comm_, std::exchange(new_prints_, {}));
   std::ranges::sort(prints, {}, &io::ContentPrint::length);
   for (const io::ContentPrint& print : prints) print_.extend(print);
   io::ContentPrint& known = manifest_.sources[source_].print;

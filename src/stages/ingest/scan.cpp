@@ -1,6 +1,7 @@
 #include "stages/ingest/scan.hpp"
 
 #include <deque>
+#include <map>
 
 #include "io/store/manifest_file.hpp"
 #include "io/store/range_files.hpp"
@@ -25,30 +26,34 @@ struct UnreadRange {
   bool unterminated;
 };
 
-// The unread text of all plain files, laid end to end and cut into one equal share a rank.
+// The unread text of the plain files of each profile, laid end to end and cut into one equal share
+// a rank. A byte of one format can cost ten times as much as a byte of another.
 std::deque<UnreadRange> my_ranges(const mpi::Communicator& comm, const std::vector<Input>& inputs,
                                   const io::Manifest& manifest) {
-  std::vector<UnreadRange> unread;
-  std::uint64_t total = 0;
+  std::map<std::string, std::vector<UnreadRange>> by_profile;
   for (const Input& input : inputs) {
     if (!input.is_ranged) continue;
+    std::vector<UnreadRange>& unread = by_profile[input.format.profile];
     for (const mpi::Share& part : unread_parts(manifest, input.source, input.print.length)) {
       const std::uint64_t cut = std::clamp(input.whole_lines_end, part.begin, part.end);
       if (part.begin < cut) unread.push_back({&input, {part.begin, cut}, false});
       if (cut < part.end) unread.push_back({&input, {cut, part.end}, true});
-      total += part.size();
     }
   }
-  const mpi::Share share = dist::share_of(comm, total);
   std::deque<UnreadRange> mine;
-  std::uint64_t position = 0;
-  for (UnreadRange range : unread) {
-    const std::uint64_t begin = std::max(position, share.begin);
-    const std::uint64_t end = std::min(position + range.text.size(), share.end);
-    const std::uint64_t shift = range.text.begin - position;
-    position += range.text.size();
-    range.text = {begin + shift, end + shift};
-    if (begin < end) mine.push_back(range);
+  for (const auto& [profile, unread] : by_profile) {
+    std::uint64_t total = 0;
+    for (const UnreadRange& range : unread) total += range.text.size();
+    const mpi::Share share = dist::share_of(comm, total);
+    std::uint64_t position = 0;
+    for (UnreadRange range : unread) {
+      const std::uint64_t begin = std::max(position, share.begin);
+      const std::uint64_t end = std::min(position + range.text.size(), share.end);
+      const std::uint64_t shift = range.text.begin - position;
+      position += range.text.size();
+      range.text = {begin + shift, end + shift};
+      if (begin < end) mine.push_back(range);
+    }
   }
   return mine;
 }
@@ -61,7 +66,7 @@ Scan::Scan(Context& context, const io::StorePaths& paths, io::LogFormats& format
       paths_(paths),
       formats_(formats),
       manifest_(manifest),
-      scanner_(formats, manifest.thresholds, context.memory_bytes) {}
+      scanner_(context, formats, manifest.thresholds) {}
 
 void Scan::read(const std::vector<Input>& inputs) {
   read_ranges(inputs);
@@ -144,19 +149,13 @@ void Scan::read_streams(const std::vector<Input>& inputs) {
 
 void Scan::record_lines() {
   ScannedLines lines = scanner_.take_lines();
-  std::vector<io::ReadRange> ranges;
+  std::vector<io::ReadRange> ranges = dist::concatenate(context_.comm, std::move(lines.ranges));
   std::uint64_t rejected = 0;
   std::uint64_t states = 0;
-  for (const std::vector<io::ReadRange>& of_rank : context_.comm.all_gather(lines.ranges)) {
-    for (io::ReadRange range : of_rank) {
-      range.rejected_file = manifest_.next_file;
-      range.rejected_row = rejected;
-      rejected += range.counts.rejected;
-      range.state_file = manifest_.next_file;
-      range.states.begin = states;
-      states += range.states.count;
-      ranges.push_back(range);
-    }
+  for (io::ReadRange& range : ranges) {
+    range.rejected_file = range.state_file = manifest_.next_file;
+    range.rejected_row = std::exchange(rejected, rejected + range.counts.rejected);
+    range.states.begin = std::exchange(states, states + range.states.count);
   }
   if (rejected > 0)
     io::write_rejected(context_.comm, paths_, manifest_.next_file, std::move(lines.rejected));
@@ -166,10 +165,8 @@ void Scan::record_lines() {
   if (rejected > 0 || states > 0) ++manifest_.next_file;
   add_ranges(manifest_, ranges);
   io::StampSurvey stamps = io::stamp_survey_from_json(manifest_.stamps_json);
-  for (const io::StampSurvey& of_rank :
-       mpi::all_gather_objects(context_.comm, std::exchange(formats_.stamps(), {}))) {
-    stamps.merge(of_rank);
-  }
+  stamps.merge(dist::all_reduce(context_.comm, std::exchange(formats_.stamps(), {}),
+                                &io::StampSurvey::merge));
   manifest_.stamps_json = io::to_json_text(stamps);
 }
 
@@ -178,7 +175,7 @@ void Scan::checkpoint() {
   Block pieces = scanner_.take_pieces().block;
   sort_by_time(pieces.pieces);
   BlockBatch batch = cut_into_blocks(std::move(pieces), manifest_.thresholds,
-                                     block_limits_for(context_.memory_bytes), {});
+                                     block_limits_for(context_.batch_bytes()), {});
   const std::vector<BlockEntry> entries =
       io::write_segment(context_.comm, paths_, manifest_.next_file++, std::move(batch));
   manifest_.spilled_blocks.insert(manifest_.spilled_blocks.end(), entries.begin(), entries.end());

@@ -3,7 +3,7 @@
 #include <boost/serialization/utility.hpp>
 #include <cstring>
 
-#include "mpi/serialize.hpp"
+#include "mpi/dataflow.hpp"
 #include "stages/ingest/coverage.hpp"
 
 namespace rasmine::stages {
@@ -43,9 +43,9 @@ StreamDealer::StreamDealer(Context& context, io::LogFormats& formats,
       formats_(formats),
       manifest_(manifest),
       scanner_(scanner),
-      chunk_bytes_(std::min(kLargestChunkBytes, context.memory_bytes / 32 / kChunksInTurn)),
-      step_bytes_(std::min(kLargestStepBytes, context.memory_bytes / 4)),
-      helper_bytes_(std::min(kMostHelperBytes, context.memory_bytes / 32)),
+      step_bytes_(std::min(kLargestStepBytes, 2 * context.batch_bytes())),
+      helper_bytes_(std::min(kMostHelperBytes, context.batch_bytes() / 4)),
+      chunk_bytes_(std::min<std::uint64_t>(kLargestChunkBytes, helper_bytes_ / kChunksInTurn)),
       progress_(context, "reading") {
   std::vector<double> costs;
   for (const Input* input : streams) {
@@ -188,10 +188,10 @@ StreamDealer::Step StreamDealer::step() {
 void StreamDealer::settle() {
   scan_received();
   if (reader_) note_print();
-  for (const auto& of_rank : mpi::all_gather_objects(context_.comm, new_prints_)) {
-    for (const auto& [source, print] : of_rank) manifest_.sources[source].print = print;
+  for (const auto& [source, print] :
+       dist::concatenate(context_.comm, std::exchange(new_prints_, {}))) {
+    manifest_.sources[source].print = print;
   }
-  new_prints_.clear();
 }
 
 }  // namespace rasmine::stages

@@ -60,10 +60,10 @@ class StreamDealer {
   io::LogFormats& formats_;
   io::Manifest& manifest_;
   ChunkScanner& scanner_;
-  std::size_t chunk_bytes_;
   // What a reader sends in a step, in all and to one helper.
   std::size_t step_bytes_;
   std::size_t helper_bytes_;
+  std::size_t chunk_bytes_;
   std::deque<Task> tasks_;
   std::optional<Stream> reader_;
   std::vector<std::pair<std::uint64_t, io::ContentPrint>> new_prints_;

@@ -27,36 +27,26 @@ void for_each_type(io::SegmentReader& segments, std::span<const BlockEntry> bloc
   }
 }
 
-// Ranks merge in groups, so that none gets more lists at a time than fit. The root has the result.
-TypeTally tally_types(Context& context, io::SegmentReader& segments,
-                      std::span<const BlockEntry> blocks, const TypeSketch* sketch) {
-  constexpr std::uint64_t kMemoryPerList = 16 << 20;
-  mpi::Communicator& comm = context.comm;
-  const int group = std::clamp<std::uint64_t>(context.memory_bytes / kMemoryPerList, 2, 16);
+// The root has the result. `has_pooled` tells whether this rank had to pool any types.
+TypeList tally_types(mpi::Communicator& comm, io::SegmentReader& segments,
+                     std::span<const BlockEntry> blocks, const TypeSketch* sketch,
+                     bool& has_pooled) {
   TypeTally tally(kMostTypes, sketch);
   for_each_type(segments, blocks, [&](auto key, const auto& counts) { tally.add(key, counts); });
-  for (int distance = 1; distance < comm.size(); distance *= group) {
-    std::vector<std::string> outgoing(comm.size());
-    const int place = comm.rank() % (group * distance);
-    if (place != 0 && place % distance == 0) {
-      outgoing[comm.rank() - place] = mpi::to_bytes(tally.finish());
-    }
-    for (std::string& message : comm.exchange(std::move(outgoing))) {
-      if (message.empty()) continue;
-      for (const auto& [key, counts] : mpi::from_bytes<TypeList>(std::move(message))) {
-        tally.add(key, counts);
-      }
-    }
-  }
-  return tally;
+  TypeList types = dist::reduce(comm, tally.finish(), [&](TypeList& all, const TypeList& more) {
+    for (const auto& [key, counts] : more) tally.add(key, counts);
+    all = tally.finish();
+  });
+  has_pooled = tally.has_pooled();
+  return types;
 }
 
 TypeList list_types(Context& context, io::SegmentReader& segments,
                     std::span<const BlockEntry> blocks) {
   mpi::Communicator& comm = context.comm;
-  TypeTally exact = tally_types(context, segments, blocks, nullptr);
-  TypeList types = exact.finish();
-  if (!comm.any(exact.has_pooled())) return types;
+  bool has_pooled = false;
+  TypeList types = tally_types(comm, segments, blocks, nullptr, has_pooled);
+  if (!comm.any(has_pooled)) return types;
 
   context.notice(
       fmt::format("the logs hold more than {} types, so the rarest count as one; a profile's masks "
@@ -66,16 +56,12 @@ TypeList list_types(Context& context, io::SegmentReader& segments,
   for_each_type(segments, blocks,
                 [&](auto key, const TypeCounts& counts) { sketch.add(key, counts.runs); });
   comm.sum_each(sketch.cells());
-  return tally_types(context, segments, blocks, &sketch).finish();
+  return tally_types(comm, segments, blocks, &sketch, has_pooled);
 }
 
 std::vector<Incident> join_on_root(mpi::Communicator& comm, std::vector<Incident> mine,
                                    Micros gap) {
-  std::vector<Incident> all;
-  for (const std::vector<Incident>& of_rank : comm.gather(join_bursts(std::move(mine), gap))) {
-    all.insert(all.end(), of_rank.begin(), of_rank.end());
-  }
-  return join_bursts(std::move(all), gap);
+  return join_bursts(dist::flattened(comm.gather(join_bursts(std::move(mine), gap))), gap);
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 
 #include "kernels/base/random.hpp"
 #include "kernels/records/json_members.hpp"
-#include "kernels/records/list_marks.hpp"
+#include "kernels/records/line_scanner.hpp"
 
 namespace rasmine {
 namespace {

@@ -10,7 +10,6 @@
 #include "kernels/records/json_members.hpp"
 #include "kernels/records/line_scanner.hpp"
 #include "kernels/records/location_hierarchy.hpp"
-#include "kernels/records/message_template.hpp"
 #include "kernels/records/reorder_buffer.hpp"
 #include "kernels/records/syslog_line.hpp"
 #include "kernels/records/time_stamp.hpp"
@@ -169,6 +168,68 @@ TEST(SyslogLine, SplitsEachForm) {
   }
   EXPECT_EQ(split_tag("kernel: [  12.5] up").message, "up");
   EXPECT_EQ(split_tag("last message repeated").program, "");
+}
+
+// One byte of a usual line changed, added or removed, a few times over.
+std::string mutated(Random& random, std::string text, std::string_view alphabet) {
+  for (std::uint64_t changes = random.below(4); changes > 0; --changes) {
+    text.replace(random.below(text.size()), random.below(2), random_text(random, alphabet, 1));
+  }
+  return text;
+}
+
+TEST(SyslogLine, TheFastPathAgreesWithTheGeneralOne) {
+  const auto shown = [](const SyslogLine& line) {
+    return fmt::format("{}|{}|{}|{}|{}", line.time, line.host, line.severity, line.content.program,
+                       line.content.message);
+  };
+  const auto one_of = [](Random& random, std::initializer_list<const char*> words) {
+    return words.begin()[random.below(words.size())];
+  };
+  int taken = 0;
+  for (std::uint64_t seed = 0; seed < 100'000; ++seed) {
+    Random random(seed);
+    const std::string whole = fmt::format(
+        "{} {} {} {}",
+        one_of(random,
+               {"Mar  4 15:06:07", "Mar 14 15:06:07.25", "2025-03-04T15:06:07.123456+01:00"}),
+        one_of(random,
+               {"n1", "cn00001.hpc.example.org", "10.0.0.1", "EST", "2025", "kern.", "local"}),
+        one_of(random,
+               {"sshd[7]:", "kernel:", "slurmd[1]:", "err:", "local:.err", "/bin/d:", "n1"}),
+        one_of(random,
+               {"", "a: b ", "[ 1.5] up", "[15:06:07] x", "message repeated 2 times: [ x]"}));
+    const std::string text = mutated(random, whole, " \t:.[<-/0aT\x01\xc3");
+    ScannedLine scanned;
+    scan_lines(text, ' ', kUsualSyslogSpaces, {&scanned, 1});
+    SyslogLine fast;
+    if (!split_usual_syslog_line(scanned, fast)) continue;
+    ++taken;
+    ASSERT_EQ(shown(fast), shown(split_syslog_line(text).value_or(SyslogLine()))) << text;
+  }
+  EXPECT_GT(taken, 10'000);
+}
+
+TEST(StampTemplate, ReadsWhatTheParserWould) {
+  int fitting = 0;
+  for (const char* first :
+       {"2025-03-04T15:06:07.123456+01:00", "Mar  4 15:06:07", "4.3.25 05:06:07,1",
+        "2025-03-04 15:06:07.123456789Z", "3/4/2025 03:06:07 PM"}) {
+    StampTemplate stamps;
+    const TimeStamp known = stamps.parse(first).value();
+    for (std::uint64_t seed = 0; seed < 20'000; ++seed) {
+      Random random(seed);
+      const std::string text = mutated(random, first, "01269:/ \xb0");
+      const Micros time = stamps.time_of_day(text);
+      if (time < 0) continue;
+      fitting += text != first ? 1 : 0;
+      const TimeStamp read = parse_time_stamp(text).value_or(TimeStamp());
+      ASSERT_EQ(std::tie(time, known.year, known.month, known.day, known.utc_offset),
+                std::tie(read.time, read.year, read.month, read.day, read.utc_offset))
+          << text;
+    }
+  }
+  EXPECT_GT(fitting, 1000);
 }
 
 TEST(DelimitedRecord, ALengthOnceGivenNeverChangesWithMoreText) {

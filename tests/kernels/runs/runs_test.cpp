@@ -27,6 +27,24 @@ TEST(PieceOrder, SortsAnyDegreeOfDisorder) {
   }
 }
 
+TEST(PieceOrder, MergesLogsThatAreEachInOrder) {
+  for (const std::size_t logs : {2, 3, 7, 32, 33}) {
+    Random random(logs);
+    std::vector<Piece> pieces;
+    std::vector<Micros> expected;
+    for (std::size_t log = 0; log < logs; ++log) {
+      auto time = static_cast<Micros>(random.below(3000));
+      for (std::uint64_t count = log == 1 ? 10 : 6000; count > 0; --count) {
+        pieces.emplace_back().first = time += static_cast<Micros>(random.below(3));
+        expected.push_back(time);
+      }
+    }
+    std::sort(expected.begin(), expected.end());
+    sort_by_time(pieces);
+    EXPECT_TRUE(std::ranges::equal(pieces, expected, {}, &Piece::first)) << logs;
+  }
+}
+
 TEST(BlockBatch, BlocksShareTextWhileTheirIdsFitInTwoBytes) {
   Random random(1);
   Block log;

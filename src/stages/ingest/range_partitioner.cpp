@@ -1,4 +1,4 @@
-#include "stages/ingest/slices.hpp"
+#include "stages/ingest/range_partitioner.hpp"
 
 #include <algorithm>
 
@@ -32,10 +32,7 @@ std::vector<Sample> gather_samples(mpi::Communicator& comm, const Block& in_memo
     const std::size_t index = (i * ranks + comm.rank()) * pieces.size() / (count * ranks);
     mine.push_back({pieces[index].first, memory_bytes(in_memory) / count});
   }
-  std::vector<Sample> samples;
-  for (const std::vector<Sample>& of_rank : comm.all_gather(mine)) {
-    samples.insert(samples.end(), of_rank.begin(), of_rank.end());
-  }
+  std::vector<Sample> samples = dist::concatenate(comm, std::move(mine));
   for (const BlockEntry& block : on_disk) {
     for (const Micros time : block.samples) {
       samples.push_back({time, block.memory_bytes / BlockEntry::kSamples});
@@ -92,71 +89,46 @@ void split_among(const Block& block, std::span<const Micros> edges,
   }
 }
 
-// Calls visit(buffer) for each of the buffers that hold the block's text.
-void for_each_text_buffer(Block& block, const auto& visit) {
-  for (const TextField& field : kTextFields) {
-    visit((block.*field.table).bytes);
-    visit((block.*field.table).ends);
-  }
-}
+struct SentText : StringTable {
+  RASMINE_FIELDS(bytes, ends)
+};
 
+// Pieces and their text travel apart, so that only the text is copied into a message.
 std::vector<Block> exchange_blocks(mpi::Communicator& comm, std::vector<BlockBuilder> outgoing) {
   std::vector<std::vector<Piece>> pieces(comm.size());
-  std::vector<std::string> texts(comm.size());
+  std::vector<std::vector<SentText>> texts(comm.size());
   for (int rank = 0; rank < comm.size(); ++rank) {
     if (outgoing[rank].block.pieces.empty()) continue;
     Block block = std::exchange(outgoing[rank], {}).block;
     pieces[rank] = std::move(block.pieces);
-    texts[rank].reserve(memory_bytes(block) + 2 * kTextFields.size() * sizeof(std::size_t));
-    for_each_text_buffer(block, [&](const auto& buffer) {
-      const std::size_t size = buffer.size();
-      texts[rank].append(reinterpret_cast<const char*>(&size), sizeof size);
-      texts[rank].append(reinterpret_cast<const char*>(buffer.data()), size * sizeof buffer[0]);
-    });
+    for (const TextField& field : kTextFields) {
+      texts[rank].push_back({std::move(block.*field.table)});
+    }
   }
-  pieces = comm.exchange(std::move(pieces));
-  texts = comm.exchange(std::move(texts));
-
-  std::vector<Block> blocks(comm.size());
-  for (int rank = 0; rank < comm.size(); ++rank) {
-    if (pieces[rank].empty()) continue;
-    blocks[rank].pieces = std::move(pieces[rank]);
-    const std::string text = std::move(texts[rank]);
-    std::size_t at = 0;
-    for_each_text_buffer(blocks[rank], [&](auto& buffer) {
-      std::size_t size = 0;
-      at += text.copy(reinterpret_cast<char*>(&size), sizeof size, at);
-      buffer.resize(size);
-      at += text.copy(reinterpret_cast<char*>(buffer.data()), size * sizeof buffer[0], at);
-    });
+  std::vector<SentText> received = dist::exchange(comm, std::move(texts));
+  auto text = received.begin();
+  std::vector<Block> blocks;
+  for (std::vector<Piece>& of_rank : comm.exchange(std::move(pieces))) {
+    if (of_rank.empty()) continue;
+    Block& block = blocks.emplace_back();
+    block.pieces = std::move(of_rank);
+    for (const TextField& field : kTextFields) block.*field.table = std::move(*text++);
   }
   return blocks;
 }
 
-// Pieces that come before all of the slice's own go to its front, which keeps a sorted log sorted.
-void add_to_slice(const Block& block, BlockBuilder& slice) {
-  if (block.pieces.empty()) return;
-  std::vector<Piece>& pieces = slice.block.pieces;
-  const std::ptrdiff_t own = std::ssize(pieces);
-  PieceCopier(block).copy(block.pieces, slice);
-  if (own == 0 || block.pieces.back().first > pieces.front().first) return;
-  const std::vector<Piece> earlier(pieces.begin() + own, pieces.end());
-  std::move_backward(pieces.begin(), pieces.begin() + own, pieces.end());
-  std::ranges::copy(earlier, pieces.begin());
-}
-
 }  // namespace
 
-SliceDealer::SliceDealer(Context& context, const io::StorePaths& paths, BlockBuilder in_memory,
-                         std::vector<BlockEntry> on_disk,
-                         std::span<const io::Withdrawal> withdrawals)
-    : comm_(context.comm),
+RangePartitioner::RangePartitioner(dist::Runtime& runtime, const io::StorePaths& paths,
+                                   BlockBuilder in_memory, std::vector<BlockEntry> on_disk,
+                                   std::span<const io::Withdrawal> withdrawals)
+    : comm_(runtime.comm),
       segments_(paths),
       in_memory_(std::move(in_memory)),
       on_disk_(std::move(on_disk)),
       withdrawals_(withdrawals) {
   // What is all in memory already fits there.
-  const std::uint64_t slice_bytes = on_disk_.empty() ? UINT64_MAX : context.memory_bytes / 4;
+  const std::uint64_t slice_bytes = on_disk_.empty() ? UINT64_MAX : 2 * runtime.batch_bytes();
   const std::vector<Sample> samples = gather_samples(comm_, in_memory_.block, on_disk_);
   edges_ = choose_edges(samples, comm_.size(), slice_bytes);
   if (on_disk_.empty()) {
@@ -164,14 +136,14 @@ SliceDealer::SliceDealer(Context& context, const io::StorePaths& paths, BlockBui
     snap_edges(edges_, samples,
                comm_.all_gather_value(pieces.empty() ? INT64_MAX : pieces[0].first));
   }
-  slice_pieces_ = std::min<std::uint64_t>(context.memory_bytes / 3 / sizeof(Piece), 1 << 24);
+  slice_pieces_ = std::min<std::uint64_t>(piece_bytes(runtime) / sizeof(Piece), 1 << 24);
   std::ranges::stable_sort(on_disk_, {}, [](const BlockEntry& block) {
     return block.samples[BlockEntry::kSamples / 2];
   });
 }
 
 // Even shares in time order, so that in a sorted log most pieces are read by the rank they go to.
-std::vector<const BlockEntry*> SliceDealer::blocks_to_read(Period starts) const {
+std::vector<const BlockEntry*> RangePartitioner::blocks_to_read(Period starts) const {
   std::vector<const BlockEntry*> needed;
   std::uint64_t total = 0;
   for (const BlockEntry& block : on_disk_) {
@@ -190,7 +162,7 @@ std::vector<const BlockEntry*> SliceDealer::blocks_to_read(Period starts) const 
   return mine;
 }
 
-Block SliceDealer::read_block(const BlockEntry& entry) {
+Block RangePartitioner::read_block(const BlockEntry& entry) {
   Block block = segments_.read_block(entry, io::BlockText::kAll);
   for (const io::Withdrawal& withdrawal : withdrawals_) {
     if (entry.segment >= withdrawal.before_file) continue;
@@ -206,7 +178,7 @@ Block SliceDealer::read_block(const BlockEntry& entry) {
   return block;
 }
 
-Block SliceDealer::deal(std::size_t round) {
+Block RangePartitioner::take(std::size_t round) {
   const int me = comm_.rank();
   const auto edges = std::span(edges_).subspan(round * comm_.size(), comm_.size() + 1);
   std::vector<BlockBuilder> outgoing(comm_.size());
@@ -231,8 +203,10 @@ Block SliceDealer::deal(std::size_t round) {
   std::size_t total = slice.block.pieces.size();
   for (const Block& block : incoming) total += block.pieces.size();
   slice.block.pieces.reserve(total);
-  for (int from = me - 1; from >= 0; --from) add_to_slice(std::exchange(incoming[from], {}), slice);
-  for (Block& block : incoming) add_to_slice(std::exchange(block, {}), slice);
+  for (Block& arrived : incoming) {
+    const Block block = std::move(arrived);
+    PieceCopier(block).copy(block.pieces, slice);
+  }
   return std::move(slice.block);
 }
 
