@@ -4,7 +4,6 @@
 
 #include "kernels/base/random.hpp"
 #include "kernels/runs/block_batch.hpp"
-#include "kernels/runs/piece_order.hpp"
 #include "kernels/runs/sweep.hpp"
 #include "mpi/sorter.hpp"
 #include "stages/ingest/ingest.hpp"

@@ -85,7 +85,8 @@ class RecordPrinter {
     }
     io::LogStream stream(input.name(), formats_.open(format));
     const io::RecordSink sink{[&](std::span<const Record> records) {
-                                for (const Record& record : records) print(record, stream.parser().classifier());
+                                for (const Record& record : records)
+                                  print(record, stream.parser().classifier());
                               },
                               [&](const io::RejectedLine& line) { reject(input.name(), line); }};
     std::string buffer(kReadBytes, '\0');

@@ -8,7 +8,7 @@
 #include "io/jobs/job_values.hpp"
 #include "kernels/base/hash.hpp"
 #include "kernels/base/text.hpp"
-#include "kernels/records/fixed_widths.hpp"
+#include "kernels/records/delimited_record.hpp"
 
 namespace rasmine::io {
 namespace {

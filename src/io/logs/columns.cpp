@@ -13,7 +13,6 @@
 #include "kernels/base/error.hpp"
 #include "kernels/base/text.hpp"
 #include "kernels/records/delimited_record.hpp"
-#include "kernels/records/fixed_widths.hpp"
 #include "kernels/records/json_members.hpp"
 
 namespace rasmine::io {

@@ -10,7 +10,6 @@
 #include "kernels/base/text.hpp"
 #include "kernels/records/blanks.hpp"
 #include "kernels/records/delimited_record.hpp"
-#include "kernels/records/fixed_widths.hpp"
 #include "kernels/records/json_members.hpp"
 #include "kernels/records/syslog_line.hpp"
 

@@ -79,8 +79,6 @@ struct LogFormats::State {
 
   ReadOptions options;
   std::map<std::string, Compiled> compiled{};
-  ProfileGuesser guesser{
-      [this](const std::string& name) -> const Profile& { return *named(name).profile; }};
   // Just the options, for what does not depend on a file's format.
   std::shared_ptr<const Profile> given{};
   std::pair<std::string, FileDetails> last_details{};
@@ -97,8 +95,12 @@ struct LogFormats::State {
   }
 
   std::string choose_profile(const FirstLines& head) {
-    if (options.profile.empty()) return head.lines().empty() ? "jsonl" : guesser.guess(head);
-    return head.lines().empty() ? options.profile : guesser.guess_with(*given, head);
+    if (head.lines().empty()) return options.profile.empty() ? "jsonl" : options.profile;
+    const auto load = [this](const std::string& name) -> const Profile& {
+      return *named(name).profile;
+    };
+    return options.profile.empty() ? guess_profile(head, load)
+                                   : guess_profile_with(*given, head, load);
   }
 
   bool may_be_json() const {

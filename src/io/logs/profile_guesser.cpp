@@ -1,6 +1,7 @@
 #include "io/logs/profile_guesser.hpp"
 
 #include <fmt/core.h>
+#include <map>
 
 #include "io/files/embedded_files.hpp"
 #include "io/logs/columns.hpp"
@@ -32,62 +33,62 @@ namespace {
                   abbreviated(line, 120)));
 }
 
-}  // namespace
-
-const Detector& ProfileGuesser::detector(std::size_t index) {
-  if (!detectors_.contains(index))
-    detectors_[index] = built_in_detector(built_in_profiles()[index].name);
-  return detectors_[index];
+// Patterns are compiled once they are needed, and kept.
+const Detector& detector(std::string_view name) {
+  static std::map<std::string, Detector, std::less<>> detectors;
+  const auto known = detectors.find(name);
+  if (known != detectors.end()) return known->second;
+  return detectors[std::string(name)] = built_in_detector(name);
 }
 
-const Detector& ProfileGuesser::detector(std::string_view name) {
-  const auto profiles = built_in_profiles();
-  return detector(std::ranges::find(profiles, name, &EmbeddedFile::name) - profiles.begin());
-}
-
-bool ProfileGuesser::mostly(const FirstLines& head, const char* pattern) {
-  return 2 * head.count(patterns_.try_emplace(pattern, pattern).first->second) >
-         head.lines().size();
+bool mostly(const FirstLines& head, const char* pattern) {
+  static std::map<std::string_view, Pattern> patterns;
+  return 2 * head.count(patterns.try_emplace(pattern, pattern).first->second) > head.lines().size();
 }
 
 // The profile that fits the most lines, and their number. The first wins a tie.
-std::pair<std::string, std::size_t> ProfileGuesser::best_fit(const FirstLines& head) {
+std::pair<std::string, std::size_t> best_fit(const FirstLines& head) {
   const auto profiles = built_in_profiles();
   const auto count_for = [&](std::size_t i, std::size_t least) -> std::size_t {
     if (least > head.lines().size()) return 0;
-    return detector(i).line ? head.count(*detector(i).line, least) : 0;
+    const std::optional<Pattern>& line = detector(profiles[i].name).line;
+    return line ? head.count(*line, least) : 0;
   };
-  const std::size_t likeliest = last_detector_;
+  // What one file of a folder needed, the next most likely needs too.
+  static std::size_t best = 0;
+  const std::size_t likeliest = best;
   std::size_t most = count_for(likeliest, 0);
   for (std::size_t i = 0; i < profiles.size(); ++i) {
     if (i == likeliest) continue;
-    if (const std::size_t count = count_for(i, i < last_detector_ ? most : most + 1); count > 0) {
+    if (const std::size_t count = count_for(i, i < best ? most : most + 1); count > 0) {
       most = count;
-      last_detector_ = i;
+      best = i;
     }
   }
-  return {most > 0 ? std::string(profiles[last_detector_].name) : "", most};
+  return {most > 0 ? std::string(profiles[best].name) : "", most};
 }
 
 // A line that names the file's host gives its format away, whatever the others look like.
-std::string ProfileGuesser::marked_profile(const FirstLines& head) {
-  for (std::size_t i = 0; i < built_in_profiles().size(); ++i) {
-    if (detector(i).host_line && head.count(*detector(i).host_line) > 0)
-      return std::string(built_in_profiles()[i].name);
+std::string marked_profile(const FirstLines& head) {
+  for (const EmbeddedFile& profile : built_in_profiles()) {
+    const std::optional<Pattern>& host_line = detector(profile.name).host_line;
+    if (host_line && head.count(*host_line) > 0) return std::string(profile.name);
   }
   return {};
 }
 
 // The profile that the names of a table's columns give away, or else that of any table.
-std::string ProfileGuesser::table_profile(const FirstLines& head) {
-  for (std::size_t i = 0; i < built_in_profiles().size(); ++i) {
-    if (has_header_with(detector(i).columns, head.lines()))
-      return std::string(built_in_profiles()[i].name);
+std::string table_profile(const FirstLines& head) {
+  for (const EmbeddedFile& profile : built_in_profiles()) {
+    if (has_header_with(detector(profile.name).columns, head.lines()))
+      return std::string(profile.name);
   }
   return "csv";
 }
 
-std::string ProfileGuesser::guess(const FirstLines& head) {
+}  // namespace
+
+std::string guess_profile(const FirstLines& head, const ProfileLoader& load) {
   const auto [name, count] = best_fit(head);
   // Much that is no syslog also begins with a time and a word.
   const bool has_level_for_host =
@@ -100,7 +101,7 @@ std::string ProfileGuesser::guess(const FirstLines& head) {
     throw InputError("this is part of a JSON document; it must begin with the document's bracket");
   try {
     std::string table = table_profile(head);
-    if (FileDetails unused; find_columns(load_(table), head.lines(), unused)) return table;
+    if (FileDetails unused; find_columns(load(table), head.lines(), unused)) return table;
   } catch (const InputError&) {
     const bool is_undated = mostly(head, R"(^(?:<\d>)?\[ *[\d.]+\] )");
     if (count == 0 && !is_undated && !mostly(head, R"([\x01-\x08])")) throw;
@@ -110,14 +111,15 @@ std::string ProfileGuesser::guess(const FirstLines& head) {
   return "jsonl";
 }
 
-std::string ProfileGuesser::guess_with(const Profile& users, const FirstLines& head) {
+std::string guess_profile_with(const Profile& users, const FirstLines& head,
+                               const ProfileLoader& load) {
   // A format that is named for the user's logs is not that of the tables which --slurm adds.
   if (users.files.empty() || users.has_own_format)
-    return head.lines().front() == kSlurmTableMark ? guess(head) : users.name;
+    return head.lines().front() == kSlurmTableMark ? guess_profile(head, load) : users.name;
   const std::string& extended = users.built_in_format;
   std::string found;
   try {
-    found = guess(head);
+    found = guess_profile(head, load);
   } catch (const InputError&) {
     if (extended.empty()) throw;
     return users.name;

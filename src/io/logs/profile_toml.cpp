@@ -215,6 +215,25 @@ toml::table parse_toml(const std::string& text, const std::string& name) {
   }
 }
 
+struct ParsedProfile {
+  ParsedProfile(const std::string& text, const std::string& name)
+      : document(parse_toml(text, name)) {
+    std::ostringstream json;
+    json << toml::json_formatter(document);
+    canonical = json.str();
+  }
+
+  toml::table document;
+  // Hashing this lets comments and spacing change under an existing store.
+  std::string canonical;
+};
+
+// Several formats extend the same long taxonomy, which is parsed once.
+const ParsedProfile& parsed_built_in(const std::string& name, const std::string& text) {
+  static std::map<std::string, ParsedProfile> parsed;
+  return parsed.try_emplace(name, text, name).first->second;
+}
+
 bool says_how_lines_are_cut(const toml::table& document) {
   return document.contains("columns") ||
          std::ranges::any_of(
@@ -232,17 +251,16 @@ class ProfileFolder {
     if (depth > kDeepestExtension) throw InputError("these profiles extend each other in a circle");
     const EmbeddedFile* built_in = built_in_named(name);
     const std::string text = built_in ? std::string(built_in->text) : text_of_file(name, options_);
-    const toml::table document = parse_toml(text, name);
+    std::optional<ParsedProfile> users;
+    const auto& [document, canonical] =
+        built_in ? parsed_built_in(name, text) : users.emplace(text, name);
     const bool is_format = built_in != nullptr && document["format"]["layout"];
     const bool is_repeat = built_in != nullptr && !built_ins_.insert(name).second;
     if (keeps_format_ && (is_format || is_repeat)) return;
-    // Hashing the parsed form lets comments and spacing change under an existing store.
-    std::ostringstream parsed;
-    parsed << toml::json_formatter(document);
-    profile_.fingerprint = stable_hash(parsed.str(), profile_.fingerprint);
+    profile_.fingerprint = stable_hash(canonical, profile_.fingerprint);
     if (built_in == nullptr) {
       profile_.files[name] = text;
-      profile_.users_fingerprint = stable_hash(parsed.str(), profile_.users_fingerprint);
+      profile_.users_fingerprint = stable_hash(canonical, profile_.users_fingerprint);
       profile_.has_own_format |= says_how_lines_are_cut(document);
     }
     const std::filesystem::path path(name);

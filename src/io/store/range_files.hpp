@@ -5,7 +5,7 @@
 
 #include "io/hdf5/table.hpp"
 #include "io/store/manifest.hpp"
-#include "kernels/runs/state_records.hpp"
+#include "kernels/runs/block.hpp"
 #include "mpi/partition.hpp"
 
 // What a store keeps of each ReadRange besides its pieces: rejected lines and state records.

@@ -42,7 +42,15 @@ struct StampSurvey {
   }
   void add_stated(Micros time, Micros offset, bool is_told) {
     has_stated = true;
-    if (is_told) add({offset, time, time, 1});
+    if (!is_told) return;
+    // Most stamps follow one of the same day and offset.
+    OffsetDay* const day = last_added_ < offsets.size() ? &offsets[last_added_] : nullptr;
+    if (day == nullptr || day->offset != offset || time < day->first ||
+        floor_divide(time, kDay) != floor_divide(day->first, kDay)) {
+      return add({offset, time, time, 1});
+    }
+    day->last = std::max(day->last, time);
+    ++day->stamps;
   }
   void add_local(Micros time) {
     first_local = std::min(first_local, time);

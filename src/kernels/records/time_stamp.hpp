@@ -81,7 +81,7 @@ class StampTemplate {
 std::optional<Micros> midnight_of(int year, int month, int day);
 
 // The value of eight digits, loaded so that the first is the lowest byte, or -1.
-inline std::int64_t parse_eight_digits(std::uint64_t bytes) {
+[[gnu::always_inline]] inline std::int64_t parse_eight_digits(std::uint64_t bytes) {
   constexpr std::uint64_t kEachByte = 0x0101010101010101;
   std::uint64_t value = bytes - '0' * kEachByte;
   if (((value | (bytes + (0x7f - '9') * kEachByte)) & 0x80 * kEachByte) != 0) return -1;

@@ -6,7 +6,6 @@
 
 #include "kernels/records/classifier.hpp"
 #include "kernels/runs/block_builder.hpp"
-#include "kernels/runs/state_records.hpp"
 
 namespace rasmine {
 

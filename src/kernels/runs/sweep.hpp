@@ -6,10 +6,20 @@
 #include "kernels/base/hash.hpp"
 #include "kernels/runs/block.hpp"
 
-// Compression of one slice of time, whose pieces are in canonical order. Whether a piece starts a
-// run or an event depends only on what came shortly before it, so a slice is swept on its own and
+// Compression of one slice of time, whose pieces are put in canonical order. Whether a piece starts
+// a run or an event depends only on what came shortly before it, so a slice is swept on its own and
 // then corrected at its front edge by the tails of the slices before it.
 namespace rasmine {
+
+// Equal times stay in any order.
+void sort_by_time(std::span<Piece> pieces);
+
+// By time, and then by the text of type, location, job and message. The first piece of a run or
+// an event is then the one that stands for it.
+void sort_canonically(Block& block);
+
+// The sorted pieces that start in [begin, end).
+std::span<const Piece> starting_in(std::span<const Piece> pieces, Micros begin, Micros end);
 
 enum class Step { kTemporal, kSpatial };
 

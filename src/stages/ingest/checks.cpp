@@ -10,10 +10,9 @@
 #include "io/logs/file_details.hpp"
 #include "io/logs/profile_upgrade.hpp"
 #include "io/store/manifest_file.hpp"
-#include "io/store/rejected_file.hpp"
+#include "io/store/range_files.hpp"
 #include "io/store/segment_file.hpp"
 #include "io/store/site_zone.hpp"
-#include "io/store/table_columns.hpp"
 #include "io/text/time_zone.hpp"
 #include "kernels/base/error.hpp"
 #include "kernels/base/text.hpp"
@@ -133,8 +132,7 @@ io::Manifest activity_of_segments(const io::StorePaths& paths, const StartingPoi
           path != paths.segment(segment.stamp().fingerprint)) {
         continue;
       }
-      std::vector<Incident> bursts;
-      io::visit_bursts(io::ColumnLoader{segment}, "activity/", bursts);
+      const auto bursts = io::read_rows<Incident, io::BurstColumns>(segment, "activity/");
       found.activity.insert(found.activity.end(), bursts.begin(), bursts.end());
     } catch (const InputError&) {
       // It holds no records, or they are lost already.

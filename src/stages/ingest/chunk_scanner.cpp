@@ -1,39 +1,48 @@
 #include "stages/ingest/chunk_scanner.hpp"
+#include "io/store/manifest_file.hpp"
+#include "io/store/segment_file.hpp"
+#include "io/text/stamp_survey.hpp"
+#include "kernels/runs/sweep.hpp"
+#include "mpi/dataflow.hpp"
 #include "stages/ingest/range_partitioner.hpp"
 
 namespace rasmine::stages {
 
-ChunkScanner::ChunkScanner(const dist::Runtime& runtime, io::LogFormats& formats,
-                           const Thresholds& thresholds)
-    : formats_(formats), room_bytes_(piece_bytes(runtime)), collector_(thresholds, room_bytes_) {}
+ChunkScanner::ChunkScanner(Context& stage, const io::StorePaths& paths, io::LogFormats& log_formats,
+                           io::Manifest& unfinished)
+    : context(stage),
+      formats(log_formats),
+      manifest(unfinished),
+      paths_(paths),
+      room_bytes_(piece_bytes(stage)),
+      collector_(manifest.thresholds, room_bytes_) {}
 
-void ChunkScanner::switch_to(std::uint64_t source, const io::FileFormat& format) {
-  source_ = source;
+void ChunkScanner::switch_to(const io::FileFormat& format) {
   if (parser_ && format.profile_fingerprint == format_.profile_fingerprint &&
       format.details == format_.details) {
     return;
   }
-  parser_ = formats_.open(format);
+  parser_ = formats.open(format);
   Classifier* const classifier = &parser_->classifier();
   if (std::exchange(classifier_, classifier) != classifier) collector_.forget_types();
   format_ = format;
 }
 
-io::ReadRange& ChunkScanner::range_for(const io::Chunk& chunk, bool unterminated) {
-  if (unterminated || ranges_.empty() || ranges_.back().source != source_ ||
+io::ReadRange& ChunkScanner::range_for(std::uint64_t source, const io::Chunk& chunk,
+                                       bool unterminated) {
+  if (unterminated || ranges_.empty() || ranges_.back().source != source ||
       ranges_.back().end != chunk.offset) {
     io::ReadRange& range = ranges_.emplace_back();
-    range.source = source_;
+    range.source = source;
     range.begin = chunk.offset;
     range.unterminated = unterminated;
   }
   return ranges_.back();
 }
 
-void ChunkScanner::scan(std::uint64_t source, const io::FileFormat& format, const io::Chunk& chunk,
-                        bool unterminated) {
-  switch_to(source, format);
-  io::ReadRange& range = range_for(chunk, unterminated);
+void ChunkScanner::scan(std::uint64_t source, const io::Chunk& chunk, bool unterminated) {
+  switch_to(manifest.sources[source].format);
+  io::ReadRange& range = range_for(source, chunk, unterminated);
   std::uint64_t parsed = 0;
   const auto on_records = [&](std::span<const Record> records) {
     // Only the very last line can have been cut short.
@@ -70,12 +79,44 @@ bool ChunkScanner::needs_checkpoint() const {
          bytes_since_checkpoint_ > kTextPerRoom * room_bytes_;
 }
 
-ScannedLines ChunkScanner::take_lines() {
-  return {std::exchange(ranges_, {}), std::exchange(rejected_, {}), collector_.take_states()};
+void ChunkScanner::record_lines() {
+  std::vector<io::ReadRange> ranges = dist::concatenate(context.comm, std::exchange(ranges_, {}));
+  std::uint64_t rejected = 0;
+  std::uint64_t states = 0;
+  for (io::ReadRange& range : ranges) {
+    range.rejected_file = range.state_file = manifest.next_file;
+    range.rejected_row = std::exchange(rejected, rejected + range.counts.rejected);
+    range.states.begin = std::exchange(states, states + range.states.count);
+  }
+  if (rejected > 0)
+    io::write_rejected(context.comm, paths_, manifest.next_file, std::exchange(rejected_, {}));
+  if (states > 0) {
+    io::write_states(context.comm, paths_, manifest.next_file, collector_.take_states());
+  }
+  if (rejected > 0 || states > 0) ++manifest.next_file;
+  add_ranges(manifest, ranges);
+  io::StampSurvey stamps = io::stamp_survey_from_json(manifest.stamps_json);
+  stamps.merge(
+      dist::all_reduce(context.comm, std::exchange(formats.stamps(), {}), &io::StampSurvey::merge));
+  manifest.stamps_json = io::to_json_text(stamps);
 }
 
-BlockBuilder ChunkScanner::take_pieces() {
+void ChunkScanner::checkpoint() {
+  record_lines();
   bytes_since_checkpoint_ = 0;
+  Block pieces = collector_.take().block;
+  sort_by_time(pieces.pieces);
+  BlockBatch batch = cut_into_blocks(std::move(pieces), manifest.thresholds,
+                                     block_limits_for(context.batch_bytes()), {});
+  const std::vector<BlockEntry> entries =
+      io::write_segment(context.comm, paths_, manifest.next_file++, std::move(batch));
+  manifest.spilled_blocks.insert(manifest.spilled_blocks.end(), entries.begin(), entries.end());
+  if (context.comm.is_root()) io::write_manifest(paths_.checkpoint(), manifest);
+}
+
+BlockBuilder ChunkScanner::finish() {
+  if (!manifest.spilled_blocks.empty()) checkpoint();
+  record_lines();
   return collector_.take();
 }
 

@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "kernels/runs/periods.hpp"
-#include "kernels/runs/piece_order.hpp"
 #include "kernels/runs/sweep.hpp"
 #include "mpi/ask_owners.hpp"
 #include "mpi/dataflow.hpp"

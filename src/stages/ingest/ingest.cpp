@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <set>
-
 #include "io/files/access.hpp"
 #include "io/files/file.hpp"
 #include "io/hdf5/column_reader.hpp"
@@ -32,11 +30,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Files that begin alike are read one after the other, so that a copy is known for one. After a
-// few passes, those left over evidently just share a long preamble.
-constexpr int kPassesForLookalikes = 2;
-constexpr std::size_t kFilesWithNotices = 3;
-
 // An empty manifest comes first, so that the store opens whenever the job is killed.
 // Returns whether it had to be made.
 bool prepare_store(const Context& context, const io::StorePaths& paths, bool force) {
@@ -60,86 +53,6 @@ bool prepare_store(const Context& context, const io::StorePaths& paths, bool for
                     context.comm.rank(), paths.store.string()));
   }
   return is_new;
-}
-
-// Gives the input a source in the manifest, ready to be read.
-void enrol(Input& input, io::Manifest& manifest) {
-  if (input.source == kNoSource) {
-    input.source = manifest.sources.size();
-    manifest.sources.emplace_back();
-  }
-  io::Source& source = manifest.sources[input.source];
-  // A log that grows keeps what was assumed of it, such as its year.
-  if (holds_records(manifest, input.source)) {
-    io::extend_dating(source.format, input.format);
-  } else {
-    source.format = input.format;
-  }
-  if (!input.is_ranged || input.print.length != source.print.length) {
-    withdraw_last_line(manifest, input.source);
-  }
-  if (input.is_ranged) source.print = input.print;
-  source.path = input.name;
-  source.signature = input.last_line_waits ? 0 : input.signature;
-  source.in_progress = true;
-}
-
-// Moves the inputs that can be read together out of `waiting`, and drops those with nothing new.
-std::vector<Input> take_pass(const Context& context, std::vector<Input>& waiting,
-                             io::Manifest& manifest, int pass) {
-  const std::size_t known = manifest.sources.size();
-  std::vector<Input> taken;
-  std::set<std::uint64_t> sources;
-  std::set<std::uint64_t> heads;
-  for (const Input& input : waiting) {
-    if (input.source != kNoSource && !input.nothing_new) heads.insert(input.head_hash);
-  }
-  for (Input& input : std::exchange(waiting, {})) {
-    if (input.nothing_new) {
-      if (pass > 0)
-        context.notice(fmt::format("{} repeats another log, and counts once", input.name));
-      // Next time it is known without being unpacked.
-      if (pass == 0 && input.source != kNoSource && !input.is_shorter_copy) {
-        manifest.sources[input.source].signature = input.signature;
-      }
-    } else if (input.source != kNoSource
-                   ? !sources.insert(input.source).second
-                   : pass < kPassesForLookalikes && !heads.insert(input.head_hash).second) {
-      waiting.push_back(input);
-      continue;
-    } else {
-      if (input.source == kNoSource && manifest.sources.size() - known < kFilesWithNotices) {
-        for (const std::string& notice : io::reading_notices(input.format)) {
-          context.notice(fmt::format("{}: {}", input.name, notice));
-        }
-      }
-      enrol(input, manifest);
-      taken.push_back(input);
-    }
-    if (input.last_line_waits) {
-      context.notice(fmt::format(
-          "the last line of {} has no newline yet, and waits for the next --append", input.name));
-    }
-  }
-  return taken;
-}
-
-BlockBuilder scan_inputs(Context& context, const io::StorePaths& paths, const Identification& how,
-                         std::vector<Input> waiting, io::Manifest& manifest) {
-  StageTimer timer(context, "scan");
-  Scan scan(context, paths, how.formats, manifest);
-  for (int pass = 0; !waiting.empty(); ++pass) {
-    if (pass > 0) {
-      scan.record_lines();
-      io::Manifest known;
-      known.sources = manifest.sources;
-      for (io::Source& source : known.sources) source.in_progress = false;
-      waiting = identify(context, how, waiting, known);
-    }
-    scan.read(take_pass(context, waiting, manifest, pass));
-  }
-  timer.add_work(scan.lines_scanned());
-  return scan.finish();
 }
 
 void require_records(const io::Manifest& manifest, const std::vector<Input>& inputs, bool append) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "kernels/base/huge_pages.hpp"
-#include "kernels/runs/piece_order.hpp"
+#include "kernels/runs/sweep.hpp"
 #include "mpi/dataflow.hpp"
 #include "mpi/partition.hpp"
 

@@ -1,24 +1,23 @@
 #include "stages/ingest/scan.hpp"
 
+#include <fmt/core.h>
+
 #include <deque>
 #include <map>
+#include <set>
 
-#include "io/store/manifest_file.hpp"
-#include "io/store/range_files.hpp"
-#include "io/store/segment_file.hpp"
 #include "io/text/record_source.hpp"
-#include "io/text/stamp_survey.hpp"
-#include "kernels/runs/piece_order.hpp"
 #include "mpi/dataflow.hpp"
-#include "mpi/serialize.hpp"
 #include "stages/ingest/coverage.hpp"
-#include "stages/ingest/part_reader.hpp"
-#include "stages/ingest/stream_dealer.hpp"
+#include "stages/ingest/streams.hpp"
 
 namespace rasmine::stages {
 namespace {
 
-constexpr std::uint64_t kLeastBytesInParts = 32 << 10;
+// Files that begin alike are read one after the other, so that a copy is known for one. After a
+// few passes, those left over evidently just share a long preamble.
+constexpr int kPassesForLookalikes = 2;
+constexpr std::size_t kFilesWithNotices = 3;
 
 struct UnreadRange {
   const Input* input;
@@ -58,134 +57,114 @@ std::deque<UnreadRange> my_ranges(const mpi::Communicator& comm, const std::vect
   return mine;
 }
 
-}  // namespace
-
-Scan::Scan(Context& context, const io::StorePaths& paths, io::LogFormats& formats,
-           io::Manifest& manifest)
-    : context_(context),
-      paths_(paths),
-      formats_(formats),
-      manifest_(manifest),
-      scanner_(context, formats, manifest.thresholds) {}
-
-void Scan::read(const std::vector<Input>& inputs) {
-  read_ranges(inputs);
-  read_streams(inputs);
-}
-
-void Scan::read_ranges(const std::vector<Input>& inputs) {
-  std::deque<UnreadRange> ranges = my_ranges(context_.comm, inputs, manifest_);
+void read_ranges(const std::vector<Input>& inputs, ChunkScanner& scanner) {
+  std::deque<UnreadRange> ranges = my_ranges(scanner.context.comm, inputs, scanner.manifest);
   std::uint64_t total = 0;
   std::uint64_t done = 0;
   for (const UnreadRange& range : ranges) total += range.text.size();
-  Progress progress(context_, "reading");
+  Progress progress(scanner.context, "reading");
   std::optional<io::RecordSource> reader;
   while (true) {
-    while (!ranges.empty() && !scanner_.needs_checkpoint()) {
+    while (!ranges.empty() && !scanner.needs_checkpoint()) {
       const auto& [input, text, unterminated] = ranges.front();
       if (!reader) {
         reader.emplace(input->path, input->text_offset, text.begin, text.end, input->print.length);
       }
       if (const std::optional<io::Chunk> chunk = reader->next()) {
-        scanner_.scan(input->source, manifest_.sources[input->source].format, *chunk, unterminated);
+        scanner.scan(input->source, *chunk, unterminated);
         progress.update(done += chunk->text.size(), total);
       } else {
         reader.reset();
         ranges.pop_front();
       }
     }
-    if (!context_.comm.any(!ranges.empty())) return;
-    checkpoint();
+    if (!scanner.context.comm.any(!ranges.empty())) return;
+    scanner.checkpoint();
   }
 }
 
-// Returns whether the file was read to its end.
-bool Scan::read_in_parts(const Input& input, std::size_t fewest_parts) {
-  PartReader reader(context_, input, fewest_parts, manifest_, scanner_);
-  bool has_begun = false;
-  while (reader.step()) {
-    has_begun = true;
-    if (reader.has_read_all() || !context_.comm.any(scanner_.needs_checkpoint())) continue;
-    reader.settle();
-    checkpoint();
+// Gives the input a source in the manifest, ready to be read.
+void enrol(Input& input, io::Manifest& manifest) {
+  if (input.source == kNoSource) {
+    input.source = manifest.sources.size();
+    manifest.sources.emplace_back();
   }
-  reader.settle();
-  if (has_begun && !reader.has_read_all()) record_lines();
-  return reader.has_read_all();
+  io::Source& source = manifest.sources[input.source];
+  // A log that grows keeps what was assumed of it, such as its year.
+  if (holds_records(manifest, input.source)) {
+    io::extend_dating(source.format, input.format);
+  } else {
+    source.format = input.format;
+  }
+  if (!input.is_ranged || input.print.length != source.print.length) {
+    withdraw_last_line(manifest, input.source);
+  }
+  if (input.is_ranged) source.print = input.print;
+  source.path = input.name;
+  source.signature = input.last_line_waits ? 0 : input.signature;
+  source.in_progress = true;
 }
 
-void Scan::read_streams(const std::vector<Input>& inputs) {
-  std::vector<const Input*> streams;
-  std::uint64_t total_bytes = 0;
-  for (const Input& input : inputs) {
-    if (input.is_ranged) continue;
-    streams.push_back(&input);
-    total_bytes += input.file_bytes;
+// Moves the inputs that can be read together out of `waiting`, and drops those with nothing new.
+std::vector<Input> take_pass(const Context& context, std::vector<Input>& waiting,
+                             io::Manifest& manifest, int pass) {
+  const std::size_t known = manifest.sources.size();
+  std::vector<Input> taken;
+  std::set<std::uint64_t> sources;
+  std::set<std::uint64_t> heads;
+  for (const Input& input : waiting) {
+    if (input.source != kNoSource && !input.nothing_new) heads.insert(input.head_hash);
   }
-
-  // All ranks turn to a file of twice a rank's share, if that beats reading such files side by
-  // side.
-  const std::size_t ranks = context_.comm.size();
-  const auto is_large = [&](const Input* input) {
-    return !manifest_.sources[input->source].format.sequential &&
-           input->file_bytes >= kLeastBytesInParts && input->file_bytes * ranks >= 2 * total_bytes;
-  };
-  const std::size_t fewest_parts = 2 * std::ranges::count_if(streams, is_large);
-  std::vector<const Input*> whole;
-  for (const Input* input : streams) {
-    if (!is_large(input) || !read_in_parts(*input, fewest_parts)) whole.push_back(input);
+  for (Input& input : std::exchange(waiting, {})) {
+    if (input.nothing_new) {
+      if (pass > 0)
+        context.notice(fmt::format("{} repeats another log, and counts once", input.name));
+      // Next time it is known without being unpacked.
+      if (pass == 0 && input.source != kNoSource && !input.is_shorter_copy) {
+        manifest.sources[input.source].signature = input.signature;
+      }
+    } else if (input.source != kNoSource
+                   ? !sources.insert(input.source).second
+                   : pass < kPassesForLookalikes && !heads.insert(input.head_hash).second) {
+      waiting.push_back(input);
+      continue;
+    } else {
+      if (input.source == kNoSource && manifest.sources.size() - known < kFilesWithNotices) {
+        for (const std::string& notice : io::reading_notices(input.format)) {
+          context.notice(fmt::format("{}: {}", input.name, notice));
+        }
+      }
+      enrol(input, manifest);
+      taken.push_back(input);
+    }
+    if (input.last_line_waits) {
+      context.notice(fmt::format(
+          "the last line of {} has no newline yet, and waits for the next --append", input.name));
+    }
   }
-  if (whole.empty()) return;
-
-  using Step = StreamDealer::Step;
-  StreamDealer dealer(context_, formats_, whole, manifest_, scanner_);
-  for (Step step; (step = dealer.step()) != Step::kFinished;) {
-    if (step != Step::kNeedsCheckpoint) continue;
-    dealer.settle();
-    checkpoint();
-  }
-  dealer.settle();
+  return taken;
 }
 
-void Scan::record_lines() {
-  ScannedLines lines = scanner_.take_lines();
-  std::vector<io::ReadRange> ranges = dist::concatenate(context_.comm, std::move(lines.ranges));
-  std::uint64_t rejected = 0;
-  std::uint64_t states = 0;
-  for (io::ReadRange& range : ranges) {
-    range.rejected_file = range.state_file = manifest_.next_file;
-    range.rejected_row = std::exchange(rejected, rejected + range.counts.rejected);
-    range.states.begin = std::exchange(states, states + range.states.count);
-  }
-  if (rejected > 0)
-    io::write_rejected(context_.comm, paths_, manifest_.next_file, std::move(lines.rejected));
-  if (states > 0) {
-    io::write_states(context_.comm, paths_, manifest_.next_file, std::move(lines.states));
-  }
-  if (rejected > 0 || states > 0) ++manifest_.next_file;
-  add_ranges(manifest_, ranges);
-  io::StampSurvey stamps = io::stamp_survey_from_json(manifest_.stamps_json);
-  stamps.merge(dist::all_reduce(context_.comm, std::exchange(formats_.stamps(), {}),
-                                &io::StampSurvey::merge));
-  manifest_.stamps_json = io::to_json_text(stamps);
-}
+}  // namespace
 
-void Scan::checkpoint() {
-  record_lines();
-  Block pieces = scanner_.take_pieces().block;
-  sort_by_time(pieces.pieces);
-  BlockBatch batch = cut_into_blocks(std::move(pieces), manifest_.thresholds,
-                                     block_limits_for(context_.batch_bytes()), {});
-  const std::vector<BlockEntry> entries =
-      io::write_segment(context_.comm, paths_, manifest_.next_file++, std::move(batch));
-  manifest_.spilled_blocks.insert(manifest_.spilled_blocks.end(), entries.begin(), entries.end());
-  if (context_.comm.is_root()) io::write_manifest(paths_.checkpoint(), manifest_);
-}
-
-BlockBuilder Scan::finish() {
-  if (!manifest_.spilled_blocks.empty()) checkpoint();
-  record_lines();
-  return scanner_.take_pieces();
+BlockBuilder scan_inputs(Context& context, const io::StorePaths& paths, const Identification& how,
+                         std::vector<Input> waiting, io::Manifest& manifest) {
+  StageTimer timer(context, "scan");
+  ChunkScanner scanner(context, paths, how.formats, manifest);
+  for (int pass = 0; !waiting.empty(); ++pass) {
+    if (pass > 0) {
+      scanner.record_lines();
+      io::Manifest known;
+      known.sources = manifest.sources;
+      for (io::Source& source : known.sources) source.in_progress = false;
+      waiting = identify(context, how, waiting, known);
+    }
+    const std::vector<Input> taken = take_pass(context, waiting, manifest, pass);
+    read_ranges(taken, scanner);
+    read_streams(taken, scanner);
+  }
+  timer.add_work(scanner.lines_scanned());
+  return scanner.finish();
 }
 
 }  // namespace rasmine::stages

@@ -5,7 +5,7 @@
 #include "kernels/base/random.hpp"
 #include "kernels/runs/block_batch.hpp"
 #include "kernels/runs/online_compressor.hpp"
-#include "kernels/runs/piece_order.hpp"
+#include "kernels/runs/sweep.hpp"
 #include "kernels/runs/type_catalog.hpp"
 #include "kernels/runs/type_key.hpp"
 
