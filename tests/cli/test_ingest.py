@@ -243,6 +243,18 @@ def test_a_flood_of_unique_messages_leaves_a_bounded_list_of_types(rasmine, tmp_
     assert sum(int(row["records"]) for row in types) == 17_000
 
 
+def test_each_format_is_shared_among_all_ranks(rasmine, tmp_path):
+    syslog = write(tmp_path / "messages", [
+        f"2025-03-04T15:06:07.{i:06}+00:00 cn{i % 50} sshd[7]: {'long ' * 100}\n"
+        for i in range(3000)])
+    controller = write(tmp_path / "slurmctld.log", [
+        f"[2025-03-04T15:06:07.000] _job_complete: JobId={i} done\n" for i in range(1000, 4000)])
+    summary = rasmine.json("ingest", syslog, controller, "--store", tmp_path / "s", "--timings",
+                           ranks=3)
+    lines = summary["timings"]["scan"]["work"]
+    assert summary["records"] == 6000 and lines["max"] - lines["min"] < 10
+
+
 def test_timings(rasmine, tmp_path):
     log = write(tmp_path / "log", LINES)
     summary = rasmine.json("ingest", log, "--store", tmp_path / "s", "--timings", ranks=3)
