@@ -4,6 +4,7 @@
 #include "io/text/stamp_survey.hpp"
 #include "kernels/runs/sweep.hpp"
 #include "mpi/dataflow.hpp"
+#include "stages/ingest/coverage.hpp"
 #include "stages/ingest/range_partitioner.hpp"
 
 namespace rasmine::stages {
