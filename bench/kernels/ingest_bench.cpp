@@ -85,8 +85,8 @@ BENCHMARK(sort_shuffled_pieces)->Unit(benchmark::kMillisecond);
 // Two logs of the same days, one after the other, as a rank's scan leaves them.
 BlockBuilder scanned_logs() {
   Block block = sorted_pieces();
-  std::ranges::stable_partition(block.pieces,
-                                [](const Piece& piece) { return piece.location % 16; });
+  std::stable_partition(block.pieces.begin(), block.pieces.end(),
+                        [](const Piece& piece) { return piece.location % 16; });
   BlockBuilder scanned;
   PieceCopier(block).copy(block.pieces, scanned);
   return scanned;
