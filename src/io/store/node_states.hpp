@@ -5,7 +5,7 @@
 #include <string>
 
 #include "io/store/timeline.hpp"
-#include "kernels/runs/state_records.hpp"
+#include "kernels/runs/block.hpp"
 
 // The state records of a store of any format, and what the older formats did not keep of them.
 namespace rasmine::io {
