@@ -43,11 +43,11 @@ std::string describe_task(const predict::PredictionTask& task) {
       task.simulated ? ", simulated log" : "");
 }
 
-void print_sequels(const predict::ShownSequels& sequels) {
+void print_sequels(const predict::ShownRecurrences& sequels) {
   TextTable table({"confidence", "seen", "after a failure of"});
   std::size_t rows = 0;
   for (const auto* list : {&sequels.types, &sequels.categories}) {
-    for (const predict::ShownSequel& row : *list) {
+    for (const predict::ShownRecurrence& row : *list) {
       if (!row.warns || ++rows > kRowsShown) continue;
       table.add_row({fixed(row.confidence), row.seen,
                      (row.type ? "type " : "category ") +

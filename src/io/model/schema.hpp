@@ -107,27 +107,27 @@ struct StoredVocabulary {
   void load(predict::Vocabulary& vocabulary);
 };
 
-struct StoredEvidence {
+struct StoredFollowCounts {
   std::uint64_t seen = 0, followed = 0;
   RASMINE_STORED(seen, followed)
 };
 
-struct StoredSequel {
-  StoredEvidence evidence;
+struct StoredRecurrence {
+  StoredFollowCounts evidence;
   StoredFlag warns = 0;
   RASMINE_STORED(evidence, warns)
 };
 
 struct StoredStatistical {
-  std::vector<StoredEntry<StoredSequel>> by_type, by_category;
-  StoredEvidence overall;
+  std::vector<StoredEntry<StoredRecurrence>> by_type, by_category;
+  StoredFollowCounts overall;
   RASMINE_STORED(by_type, by_category, overall)
 };
 
 struct StoredRule {
   std::vector<std::uint32_t> body, head;
   double support = 0, confidence = 0, event_set_confidence = 0, lift = 0;
-  StoredEvidence evidence;
+  StoredFollowCounts evidence;
   RASMINE_STORED(body, head, support, confidence, event_set_confidence, lift, evidence)
 };
 
@@ -194,7 +194,7 @@ struct StoredStackedModel {
   RASMINE_STORED(features, forest, cutoffs, oversampling, base_share)
 };
 
-struct StoredClueRecord {
+struct StoredHintRecord {
   std::uint64_t given = 0, right = 0;
   RASMINE_STORED(given, right)
 };
@@ -203,9 +203,9 @@ struct StoredFitted {
   std::vector<StoredBaseModel> bases;
   std::uint64_t main_window = 0;
   StoredStackedModel stacked;
-  std::vector<StoredEntry<StoredClueRecord>> clues;
+  std::vector<StoredEntry<StoredHintRecord>> hints;
   std::uint32_t max_body = 0;
-  RASMINE_STORED(bases, main_window, stacked, clues, max_body)
+  RASMINE_STORED(bases, main_window, stacked, hints, max_body)
 };
 
 struct StoredRasModel {

@@ -8,7 +8,7 @@
 
 namespace rasmine::predict {
 
-// An observer is warmed up on this much of the past: twice the longest fading count.
+// A tracker is warmed up on this much of the past: twice the longest decayed count.
 inline constexpr Micros kWarmUp = 2 * kDay;
 
 // What started on one day, counted from the epoch in UTC.

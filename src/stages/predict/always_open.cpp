@@ -13,7 +13,7 @@ struct RunStart {
 
 struct OpenWarning {
   RunStart raised;
-  std::size_t series = 0;
+  std::size_t variant = 0;
 };
 
 // Of --memory, for the run starts that a rank sends at once.
@@ -26,10 +26,10 @@ class AlwaysPlayer {
                const std::vector<Micros>& starts)
       : open_by_rank(starts.size()), facts_(facts) {
     const std::vector<Micros> windows = facts.windows();
-    for (std::size_t series = 0; series < plan.series.size(); ++series) {
-      if (plan.series[series].kind != predict::PredictorKind::kAlways) continue;
-      series_.emplace_back(series, predict::Horizon{facts.settings.horizon.lead,
-                                                    windows[plan.series[series].window]});
+    for (std::size_t variant = 0; variant < plan.variants.size(); ++variant) {
+      if (plan.variants[variant].kind != predict::PredictorKind::kAlways) continue;
+      variants_.emplace_back(variant, predict::Horizon{facts.settings.horizon.lead,
+                                                       windows[plan.variants[variant].window]});
     }
     for (std::size_t rank = 0; rank < starts.size(); ++rank)
       ranks_by_start_.emplace(starts[rank], rank);
@@ -37,19 +37,19 @@ class AlwaysPlayer {
 
   void play(RunStart run) {
     std::vector<Micros>& closed =
-        closed_.try_emplace(run.place, series_.size(), kLongAgo).first->second;
+        closed_.try_emplace(run.place, variants_.size(), kLongAgo).first->second;
     if (run.time < std::ranges::min(closed)) return;
     const Micros failure =
         facts_.failures.next_time(run.place, run.time + facts_.settings.horizon.lead);
     const auto later = ranks_by_start_.upper_bound(run.time);
-    for (std::size_t i = 0; i < series_.size(); ++i) {
-      const auto& [series, horizon] = series_[i];
+    for (std::size_t i = 0; i < variants_.size(); ++i) {
+      const auto& [variant, horizon] = variants_[i];
       const Micros end = run.time + horizon.reach();
       if (run.time < closed[i] || overlaps(facts_.maintenance, {run.time, end})) continue;
       closed[i] = predict::outcome_of(run.time, failure, horizon, facts_.settings.target).closed;
       for (auto to = later;
            to != ranks_by_start_.end() && to->first < end && to->first <= closed[i]; ++to)
-        open_by_rank[to->second].push_back({run, series});
+        open_by_rank[to->second].push_back({run, variant});
     }
   }
 
@@ -57,9 +57,9 @@ class AlwaysPlayer {
 
  private:
   const predict::TrainingFacts& facts_;
-  std::vector<std::pair<std::size_t, predict::Horizon>> series_;
+  std::vector<std::pair<std::size_t, predict::Horizon>> variants_;
   std::multimap<Micros, std::size_t> ranks_by_start_;
-  // By place, and as series_: from when the next may be raised.
+  // By place, and as variants_: from when the next may be raised.
   absl::flat_hash_map<predict::PlaceId, std::vector<Micros>> closed_;
 };
 
@@ -71,12 +71,12 @@ void set_open_always_warnings(SlicedLog& log, const predict::CrossValidation& pl
   AlwaysPlayer player(
       log.facts(), plan,
       comm.all_gather_value(share.slices.empty() ? kNever : share.slices[0].period.first));
-  LogWalker& walker = log.walker();
+  PieceReader& reader = log.reader();
   const std::uint64_t at_once = log.context().memory_bytes / kRoundDivisor * comm.size();
-  const std::uint64_t rounds = walker.pieces() * sizeof(RunStart) / at_once + 1;
+  const std::uint64_t rounds = reader.pieces() * sizeof(RunStart) / at_once + 1;
   for (std::uint64_t round = 0; round < rounds; ++round) {
     dist::Shuffle<RunStart> by_place(comm);
-    walker.walk_share(round * comm.size() + comm.rank(), rounds * comm.size(),
+    reader.walk_share(round * comm.size() + comm.rank(), rounds * comm.size(),
                       [&](const Piece& piece, LocatedBlock& block) {
                         if (!piece.starts_run() || piece.first < plan.tested.first) return;
                         const predict::PlaceId place = block.places(piece).place;
@@ -86,13 +86,15 @@ void set_open_always_warnings(SlicedLog& log, const predict::CrossValidation& pl
   }
 
   for (auto& [place, raised] : open.raised) {
-    for (std::size_t series = 0; series < raised.size(); ++series) {
-      if (plan.series[series].kind == predict::PredictorKind::kAlways) raised[series] = kLongAgo;
+    for (std::size_t variant = 0; variant < raised.size(); ++variant) {
+      if (plan.variants[variant].kind == predict::PredictorKind::kAlways)
+        raised[variant] = kLongAgo;
     }
   }
-  for (const auto& [run, series] : dist::flattened(comm.exchange(std::move(player.open_by_rank)))) {
+  for (const auto& [run, variant] :
+       dist::flattened(comm.exchange(std::move(player.open_by_rank)))) {
     if (!share.watches(run.place)) continue;
-    open.raised.try_emplace(run.place, plan.series.size(), kLongAgo).first->second[series] =
+    open.raised.try_emplace(run.place, plan.variants.size(), kLongAgo).first->second[variant] =
         run.time;
   }
   open.drop_idle_places();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/predict/scoring/cross_validation.hpp"
+#include "kernels/predict/scoring/warning_scorer.hpp"
 #include "stages/predict/sliced_log.hpp"
 
 namespace rasmine::stages {

@@ -3,11 +3,10 @@
 #include <fmt/core.h>
 
 #include "io/results/result_file.hpp"
-#include "stages/predict/earlier_settings.hpp"
-#include "stages/predict/final_model.hpp"
 #include "stages/predict/learning.hpp"
 #include "stages/predict/learning_store.hpp"
 #include "stages/predict/replay.hpp"
+#include "stages/predict/train.hpp"
 
 namespace rasmine::stages {
 namespace {

@@ -12,9 +12,9 @@ namespace {
 template <class Row>
 void scan_at_scope(const mpi::Communicator& comm, const io::Table<Row>& table,
                    const predict::TrainingFacts& facts, const auto& visit) {
-  predict::PlaceBook book(facts.hierarchy, facts.settings.scope);
+  predict::PlaceCache place_cache(facts.hierarchy, facts.settings.scope);
   dist::scan(comm, table, [&](const Row& row) {
-    const predict::PlaceId place = book.find(row.node).place;
+    const predict::PlaceId place = place_cache.find(row.node).place;
     if (place != predict::kMachine || !facts.settings.scoped()) visit(row, place);
   });
 }

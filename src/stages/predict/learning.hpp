@@ -2,10 +2,26 @@
 
 #include <vector>
 
-#include "kernels/predict/learning/fitted.hpp"
+#include "kernels/predict/facts.hpp"
+#include "kernels/predict/learning/sample.hpp"
+#include "kernels/predict/model.hpp"
 #include "stages/predict/sliced_log.hpp"
 
 namespace rasmine::stages {
+
+// What the first pass over the log collects.
+struct FirstPass {
+  // Of all failures, on every rank.
+  predict::Precursors precursors;
+  // By training set.
+  std::vector<predict::HintRecords> hints;
+  // This rank's part of the stacked predictor's sample.
+  std::vector<predict::SampledPeriod> sample;
+};
+
+// Collective. Without activity it takes no sample and no hints to locations.
+FirstPass run_first_pass(SlicedLog& log, std::span<const predict::TrainingPeriods> sets,
+                         bool with_activity);
 
 // What the owner of a training set learns before the stacked predictor, and sends to all.
 struct LearntBases {

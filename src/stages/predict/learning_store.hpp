@@ -32,4 +32,10 @@ class LearningStore {
   std::uint64_t fingerprint_;
 };
 
+enum class Earlier : std::uint8_t { kMine, kEvaluateOrElseMine };
+
+// Says so if the earlier stage's result in the store was made with other settings.
+void note_other_settings(const Context& context, const LearningStore& store,
+                         const predict::Settings& settings, Earlier earlier);
+
 }  // namespace rasmine::stages

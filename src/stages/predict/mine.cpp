@@ -1,9 +1,9 @@
 #include "stages/predict/mine.hpp"
 
 #include "io/results/result_file.hpp"
-#include "stages/predict/final_model.hpp"
 #include "stages/predict/learning.hpp"
 #include "stages/predict/learning_store.hpp"
+#include "stages/predict/train.hpp"
 
 namespace rasmine::stages {
 

@@ -12,7 +12,7 @@
 #include "kernels/base/error.hpp"
 #include "mpi/serialize.hpp"
 #include "stages/ingest/ingest.hpp"
-#include "stages/predict/log_walker.hpp"
+#include "stages/predict/piece_reader.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -29,7 +29,7 @@ class PredictionRelay {
   PredictionRelay(Context& context, predict::Model model, const io::Timeline& timeline)
       : comm_(context.comm),
         memory_bytes_(context.memory_bytes),
-        walker_(timeline, {model.hierarchy, model.settings.scope},
+        reader_(timeline, {model.hierarchy, model.settings.scope},
                 comm_.size() == 1 ? 0 : memory_bytes_ / 4),
         model_(std::move(model)),
         excluded_(timeline.excluded()) {
@@ -66,7 +66,7 @@ class PredictionRelay {
     }
   }
 
-  std::uint64_t pieces_walked() const { return walker_.pieces_walked(); }
+  std::uint64_t pieces_walked() const { return reader_.pieces_walked(); }
 
  private:
   void restart() {
@@ -78,7 +78,7 @@ class PredictionRelay {
   bool has_stretch() const { return comm_.rank() < runners_; }
 
   void walk(const auto& visit) {
-    if (has_stretch()) walker_.walk_share(stretch_, stretches_, visit);
+    if (has_stretch()) reader_.walk_share(stretch_, stretches_, visit);
   }
 
   // Returns the time of the stretch's last piece.
@@ -149,7 +149,7 @@ class PredictionRelay {
 
   mpi::Communicator& comm_;
   std::uint64_t memory_bytes_;
-  LogWalker walker_;
+  PieceReader reader_;
   predict::Model model_;
   predict::Periods excluded_;
   std::optional<predict::Predictor> predictor_;

@@ -43,14 +43,14 @@ class Replayer {
         comm_(log.context().comm),
         share_(log.share_for_replay(plan.first_block)) {}
 
-  // A crew needs the warnings that the one before leaves open. Each plays with a guess at them, and
-  // again, as far as it makes a difference, whenever the guess turns out wrong.
+  // A group needs the warnings that the one before leaves open. Each plays with a guess at them,
+  // and again, as far as it makes a difference, whenever the guess turns out wrong.
   std::vector<Leg> play_legs() const {
     std::vector<Leg> legs = cut_legs(share_.slices);
     Progress progress(log_.context(), "Testing");
     if (!legs.empty()) forget_before(share_.slices[0]);
     OpenWarnings open = hand_on(rehearse());
-    if (log_.settings().scoped() && comm_.any(share_.next_crew.size() > 0))
+    if (log_.settings().scoped() && comm_.any(share_.next_group.size() > 0))
       set_open_always_warnings(log_, plan_, share_, open);
     do {
       for (Leg& leg : legs) {
@@ -74,23 +74,23 @@ class Replayer {
  private:
   // This is the last pass, so blocks that it has left behind make room for the next.
   void forget_before(const Slice& slice) const {
-    log_.walker().forget_before(slice.period.first - 2 * predict::kWarmUp);
+    log_.reader().forget_before(slice.period.first - 2 * predict::kWarmUp);
   }
 
   // Moves `open` from the slice's start to its end.
   void play(const Slice& slice, OpenWarnings& open, WarningCounts& counts,
             WarningSpool* spool) const {
     const std::size_t fold = slice.block - plan_.first_block;
-    predict::Observer observer = log_.observer(true);
-    predict::Warner warner(plan_.series, plan_.models_of(fold), log_.facts().maintenance);
-    observer.need_types(warner.needed_types());
+    predict::HistoryTracker tracker = log_.tracker(true);
+    predict::Warner warner(plan_.variants, plan_.models_of(fold), log_.facts().maintenance);
+    tracker.need_types(warner.needed_types());
     warner.open() = std::move(open);
-    predict::WarningScorer scorer(log_.facts(), plan_, fold, observer, counts,
+    predict::WarningScorer scorer(log_.facts(), plan_, fold, tracker, counts,
                                   [&](const predict::TestedWarning& warning) {
                                     if (spool != nullptr) spool->add(warning);
                                   });
     const predict::Warner::Sink score = std::bind_front(&predict::WarningScorer::score, &scorer);
-    log_.play(share_, slice.period, observer,
+    log_.play(share_, slice.period, tracker,
               [&](const predict::Snapshot& snapshot) { warner.consider(snapshot, score); });
     warner.expire(slice.period.last + 1);
     open = std::move(warner.open());
@@ -102,15 +102,15 @@ class Replayer {
   // would tie each slice to the one before. They end at a cut within a block.
   void close_curve(OpenWarnings& open) const {
     for (auto& [place, raised] : open.raised) {
-      for (std::size_t series = 0; series < raised.size(); ++series) {
-        if (plan_.series[series].min_probability) raised[series] = kLongAgo;
+      for (std::size_t variant = 0; variant < raised.size(); ++variant) {
+        if (plan_.variants[variant].min_probability) raised[variant] = kLongAgo;
       }
     }
     open.drop_idle_places();
   }
 
   OpenWarnings rehearse() const {
-    if (share_.slices.empty() || share_.next_crew.size() == 0) return {};
+    if (share_.slices.empty() || share_.next_group.size() == 0) return {};
     Slice end = share_.slices.back();
     end.period.first =
         std::max(end.period.first,
@@ -121,19 +121,19 @@ class Replayer {
     return open;
   }
 
-  // Collective. Sends the next crew what is open, and returns what the one before has sent.
+  // Collective. Sends the next group what is open, and returns what the one before has sent.
   OpenWarnings hand_on(const OpenWarnings& open) const {
-    // Each place's id, and then its time for each series.
+    // Each place's id, and then its time for each variant.
     std::vector<Micros> flat;
     for (const auto& [place, raised] : open.raised) {
       flat.push_back(static_cast<Micros>(place));
       flat.insert(flat.end(), raised.begin(), raised.end());
     }
     std::vector<std::vector<Micros>> outgoing(comm_.size());
-    for (auto rank = share_.next_crew.begin; rank < share_.next_crew.end; ++rank)
+    for (auto rank = share_.next_group.begin; rank < share_.next_group.end; ++rank)
       outgoing[rank] = flat;
     OpenWarnings handed;
-    const std::ptrdiff_t width = 1 + std::ssize(plan_.series);
+    const std::ptrdiff_t width = 1 + std::ssize(plan_.variants);
     for (const std::vector<Micros>& sent : comm_.exchange(std::move(outgoing))) {
       for (auto row = sent.begin(); row != sent.end(); row += width) {
         if (share_.watches(*row)) handed.raised[*row].assign(row + 1, row + width);
@@ -163,11 +163,11 @@ WarningCounts replay(SlicedLog& log, const predict::CrossValidation& plan, Warni
   all.for_each_sum([next = sums.begin()](std::uint64_t& sum) mutable { sum = *next++; });
 
   using Headline = WarningCounts::Headline;
-  for (std::size_t series = 0; series < all.headlines.size(); ++series) {
+  for (std::size_t variant = 0; variant < all.headlines.size(); ++variant) {
     for (const auto list : {&Headline::lead_times, &Headline::times}) {
       std::vector<std::vector<Micros>> by_leg;
-      for (Leg& leg : legs) by_leg.push_back(std::move(leg.counts.headlines[series].*list));
-      all.headlines[series].*list =
+      for (Leg& leg : legs) by_leg.push_back(std::move(leg.counts.headlines[variant].*list));
+      all.headlines[variant].*list =
           dist::flattened(comm.gather(dist::flattened(std::move(by_leg))));
     }
   }

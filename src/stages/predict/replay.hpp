@@ -6,7 +6,7 @@
 
 namespace rasmine::stages {
 
-// Collective. Raises and scores the warnings of every series over the tested blocks, just as one
+// Collective. Raises and scores the warnings of every variant over the tested blocks, just as one
 // pass from their start would. Only the
 // precision-recall curve at a scope is an exception. The root gets the counts. `spool` may be null.
 predict::WarningCounts replay(SlicedLog& log, const predict::CrossValidation& plan,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "kernels/base/text.hpp"
 #include "mpi/dataflow.hpp"
@@ -18,12 +19,12 @@ using predict::FailureBuilder;
 constexpr std::uint64_t kCacheDivisor = 4;
 // With its place in the indexes, and a small event-set.
 constexpr std::uint64_t kBytesPerFailure = 80;
-// Each rank of a crew follows the whole machine's pieces, which limits what a larger one gains.
-constexpr std::size_t kMostInCrew = 16;
-constexpr std::size_t kSlicesPerCrew = 2;
-// A week's fading count keeps less than 10^-16 of an older failure.
+// Each rank of a group follows the whole machine's pieces, which limits what a larger one gains.
+constexpr std::size_t kMostInGroup = 16;
+constexpr std::size_t kSlicesPerGroup = 2;
+// A week's decayed count keeps less than 10^-16 of an older failure.
 constexpr Micros kFailuresRecalled = 260 * kDay;
-// The latest failures are clues to the next location, however old they are.
+// The latest failures are hints to the next location, however old they are.
 constexpr std::ptrdiff_t kFewestRecalled = 64;
 
 predict::FailureList join_ranks(mpi::Communicator& comm, FailureBuilder& builder) {
@@ -61,6 +62,47 @@ std::vector<PlaceRuns> join_places(
 
 }  // namespace
 
+LogShare share_log(std::span<const Slice> slices, std::span<const PlaceRuns> places,
+                   std::size_t most_in_group, int rank, int ranks) {
+  std::vector<double> runs;
+  for (const PlaceRuns& place : places) runs.push_back(static_cast<double>(place.runs + 1));
+  // More ranks than this would wait for the one with the busiest place.
+  const double worthwhile =
+      runs.empty() ? 1 : std::reduce(runs.begin(), runs.end()) / std::ranges::max(runs);
+  const std::size_t group_size =
+      std::clamp<std::size_t>(static_cast<std::size_t>(worthwhile), 1, most_in_group);
+  const std::size_t groups = (ranks + group_size - 1) / group_size;
+  const auto group_with = [&](std::uint64_t member) {
+    std::size_t group = member / group_size;
+    while (mpi::even_share(ranks, group, groups).end <= member) ++group;
+    return mpi::even_share(ranks, group, groups);
+  };
+
+  LogShare share{{}, group_with(rank), {}, {}};
+  double total = 0;
+  for (const Slice& slice : slices) total += slice.work;
+  double before = 0;
+  for (const Slice& slice : slices) {
+    // The rank at the slice's middle, if the work were laid out over all of them.
+    const auto middle = static_cast<std::uint64_t>((before + slice.work / 2) / total * ranks);
+    before += slice.work;
+    if (middle >= share.group.end) {
+      share.next_group = group_with(middle);
+      break;
+    }
+    if (middle >= share.group.begin)
+      share.slices = {share.slices.empty() ? &slice : share.slices.data(), &slice + 1};
+  }
+  if (share.group.size() == 1) return share;
+
+  const std::vector<int> watchers = mpi::deal_by_cost(runs, static_cast<int>(share.group.size()));
+  for (std::size_t place = 0; place < places.size(); ++place) {
+    if (std::cmp_equal(share.group.begin + watchers[place], rank))
+      share.places.insert(places[place].place);
+  }
+  return share;
+}
+
 SlicedLog::SlicedLog(Context& context, const io::Timeline& timeline,
                      const predict::Settings& settings)
     : context_(context),
@@ -72,7 +114,7 @@ SlicedLog::SlicedLog(Context& context, const io::Timeline& timeline,
              timeline.period(),
              timeline.excluded(),
              predict::observed_periods({timeline.period()}, timeline.holes(), timeline.excluded())},
-      walker_(timeline, {facts_.hierarchy, settings.scope}, 0) {
+      reader_(timeline, {facts_.hierarchy, settings.scope}, 0) {
   const std::vector<DayCounts> days = take_census();
   const std::uint64_t failures = facts_.failures.all().size();
   if (failures * kBytesPerFailure > context.memory_bytes) {
@@ -101,8 +143,8 @@ std::vector<DayCounts> SlicedLog::take_census() {
     if (!scoped || !facts_.vocabulary.traits(type).fatal) continue;
     cache_bytes -= std::min(cache_bytes, timeline_.type_counts()[type].runs * sizeof(Failure));
   }
-  walker_.set_budget(cache_bytes);
-  walker_.walk_share(comm.rank(), comm.size(), [&](const Piece& piece, LocatedBlock& block) {
+  reader_.set_budget(cache_bytes);
+  reader_.walk_share(comm.rank(), comm.size(), [&](const Piece& piece, LocatedBlock& block) {
     if (days.empty() || piece.first >= (days.back().day + 1) * kDay)
       days.push_back({floor_divide(piece.first, kDay)});
     days.back().runs += piece.starts_run() ? 1 : 0;
@@ -147,42 +189,43 @@ void SlicedLog::tell_mass_failures_apart() {
 
 LogShare SlicedLog::share_for_learning() const {
   const mpi::Communicator& comm = context_.comm;
-  const std::size_t crews = std::max<std::size_t>(slices_.size() / kSlicesPerCrew, 1);
-  return share_log(slices_, places_, std::min((comm.size() + crews - 1) / crews, kMostInCrew),
+  const std::size_t groups = std::max<std::size_t>(slices_.size() / kSlicesPerGroup, 1);
+  return share_log(slices_, places_, std::min((comm.size() + groups - 1) / groups, kMostInGroup),
                    comm.rank(), comm.size());
 }
 
 LogShare SlicedLog::share_for_replay(std::size_t first_block) const {
   const std::span<const Slice> tested(std::ranges::find(slices_, first_block, &Slice::block),
                                       slices_.end());
-  return share_log(tested, places_, kMostInCrew, context_.comm.rank(), context_.comm.size());
+  return share_log(tested, places_, kMostInGroup, context_.comm.rank(), context_.comm.size());
 }
 
-predict::Observer SlicedLog::observer(bool with_surroundings) const {
-  return predict::Observer({settings(), timeline_.thresholds().incident_gap, facts_.maintenance,
-                            facts_.hierarchy, with_surroundings});
+predict::HistoryTracker SlicedLog::tracker(bool with_activity) const {
+  return predict::HistoryTracker({settings(), timeline_.thresholds().incident_gap,
+                                  facts_.maintenance, facts_.hierarchy, with_activity});
 }
 
-Micros SlicedLog::warm_up(const LogShare& share, Micros first, predict::Observer& observer) const {
-  if (!observer.wants)
-    observer.wants = [first](predict::PlaceId /*place*/, Micros time) { return time >= first; };
-  const bool with_surroundings = observer.options().with_surroundings;
-  const Micros start = first - facts_.margins().back - (with_surroundings ? predict::kWarmUp : 0);
-  // Without surroundings, only an incident that may still go on matters.
-  const Micros oldest = start - observer.options().incident_gap -
-                        (with_surroundings ? kFailuresRecalled : predict::kWarmUp);
+Micros SlicedLog::warm_up(const LogShare& share, Micros first,
+                          predict::HistoryTracker& tracker) const {
+  if (!tracker.wants)
+    tracker.wants = [first](predict::PlaceId /*place*/, Micros time) { return time >= first; };
+  const bool with_activity = tracker.options().with_activity;
+  const Micros start = first - facts_.margins().back - (with_activity ? predict::kWarmUp : 0);
+  // Without activity, only an incident that may still go on matters.
+  const Micros oldest = start - tracker.options().incident_gap -
+                        (with_activity ? kFailuresRecalled : predict::kWarmUp);
   const predict::FailureList& seen =
       is_known_later(settings().target) ? incidents_ : facts_.failures.list();
   for (const auto* list : {&seen, &machine_failures_, &excluded_failures_}) {
     const std::vector<Failure>& failures = list->failures;
     auto failure = std::ranges::lower_bound(failures, oldest, {}, &Failure::time);
     // At a scope those would be the failures of a few places, chosen by chance.
-    if (with_surroundings && (!settings().scoped() || list == &machine_failures_)) {
+    if (with_activity && (!settings().scoped() || list == &machine_failures_)) {
       failure -= std::min(failure - failures.begin(), kFewestRecalled);
     }
     for (; failure != failures.end() && failure->time < start; ++failure) {
       if (failure->place == predict::kMachine || share.watches(failure->place))
-        observer.recall(*failure, list->detail_at(failure->detail).first_location);
+        tracker.recall(*failure, list->detail_at(failure->detail).first_location);
     }
   }
   return start;

@@ -5,11 +5,68 @@
 
 #include "kernels/base/huge_pages.hpp"
 #include "mpi/dataflow.hpp"
-#include "stages/predict/held_sample.hpp"
 #include "stages/predict/run_tasks.hpp"
 
 namespace rasmine::stages {
 namespace {
+
+using predict::SampledPeriod;
+
+// A snapshot with a sighting as it travels, apart from its sightings.
+struct SentSnapshot {
+  Micros time;
+  predict::PlaceId place;
+  predict::Activity activity;
+  double weight;
+  std::uint32_t sightings;
+  bool starts_period;
+};
+
+void even_out(mpi::Communicator& comm, std::vector<SampledPeriod>& sample,
+              std::span<const predict::Periods> sets) {
+  std::vector<std::uint64_t> costs;
+  for (const SampledPeriod& sampled : sample) {
+    const auto holds = [&](const auto& set) {
+      return predict::contains(set, sampled.snapshots[0].time);
+    };
+    costs.push_back(sampled.snapshots.size() * (1 + std::ranges::count_if(sets, holds)));
+  }
+  const auto totals = comm.all_gather_value(std::reduce(costs.begin(), costs.end()));
+  const std::uint64_t total = std::reduce(totals.begin(), totals.end());
+  std::uint64_t before = std::reduce(totals.begin(), totals.begin() + comm.rank());
+
+  std::vector<std::vector<SentSnapshot>> heads(comm.size());
+  std::vector<std::vector<predict::RecentType>> sightings(comm.size());
+  auto cost = costs.begin();
+  for (SampledPeriod& sampled : std::exchange(sample, {})) {
+    const std::uint64_t to = (before + *cost / 2) * comm.size() / total;
+    before += *cost++;
+    if (std::cmp_equal(to, comm.rank())) {
+      sample.push_back(std::move(sampled));
+      continue;
+    }
+    for (const predict::Snapshot& one : sampled.snapshots) {
+      heads[to].push_back({one.time, one.place, one.activity, sampled.weight,
+                           static_cast<std::uint32_t>(one.recent.size()),
+                           &one == sampled.snapshots.data()});
+      sightings[to].insert(sightings[to].end(), one.recent.begin(), one.recent.end());
+    }
+  }
+  const std::vector<predict::RecentType> received =
+      dist::flattened(comm.exchange(std::move(sightings)));
+  auto next = received.begin();
+  for (const std::vector<SentSnapshot>& of_rank : comm.exchange(std::move(heads))) {
+    for (const SentSnapshot& sent : of_rank) {
+      if (sent.starts_period) sample.push_back({sent.weight, {}});
+      sample.back().snapshots.push_back({.time = sent.time,
+                                         .place = sent.place,
+                                         .has_sighting = true,
+                                         .recent = {next, next + sent.sightings},
+                                         .activity = sent.activity});
+      next += sent.sightings;
+    }
+  }
+}
 
 using predict::Example;
 using predict::kForestParts;
@@ -212,6 +269,34 @@ class StackingRound {
 };
 
 }  // namespace
+
+HeldSample spread_sample(mpi::Communicator& comm, const predict::TrainingFacts& facts,
+                         std::vector<SampledPeriod> sample,
+                         std::span<const predict::Periods> sets) {
+  const auto place_and_time = [](const SampledPeriod& sampled) {
+    return std::pair(sampled.snapshots[0].place, sampled.snapshots[0].time);
+  };
+  std::ranges::sort(sample, {}, place_and_time);
+  if (comm.size() > 1) {
+    even_out(comm, sample, sets);
+    std::ranges::sort(sample, {}, place_and_time);
+  }
+  HeldSample held;
+  std::size_t count = 0;
+  for (const SampledPeriod& sampled : sample) count += sampled.snapshots.size();
+  held.snapshots.reserve(count);
+  held.points.reserve(count);
+  for (const SampledPeriod& sampled : sample) {
+    for (const predict::Snapshot& snapshot : sampled.snapshots) {
+      const Micros next =
+          facts.failures.next_time(snapshot.place, snapshot.time + facts.settings.horizon.lead);
+      held.snapshots.push_back(&snapshot);
+      held.points.push_back({snapshot.place, snapshot.time, next, sampled.weight});
+    }
+  }
+  held.periods = std::move(sample);
+  return held;
+}
 
 std::vector<predict::StackedModel> train_stacked(SlicedLog& log,
                                                  std::span<const StackingTask> tasks,

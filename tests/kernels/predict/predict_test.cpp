@@ -6,11 +6,11 @@
 #include <set>
 
 #include "kernels/base/random.hpp"
+#include "kernels/predict/facts.hpp"
 #include "kernels/predict/learning/base_learner.hpp"
-#include "kernels/predict/learning/isotonic.hpp"
-#include "kernels/predict/learning/sampler.hpp"
+#include "kernels/predict/learning/cutoff.hpp"
+#include "kernels/predict/learning/sample.hpp"
 #include "kernels/predict/scoring/checkpoints.hpp"
-#include "kernels/predict/scoring/folds.hpp"
 #include "kernels/predict/slices.hpp"
 #include "kernels/predict/warning/predictor.hpp"
 
@@ -111,16 +111,16 @@ std::vector<Micros> times_of(const std::vector<Warning>& warnings) {
   return times;
 }
 
-std::vector<Snapshot> salient_snapshots(const std::vector<Piece>& log) {
+std::vector<Snapshot> sighting_snapshots(const std::vector<Piece>& log) {
   std::vector<Snapshot> snapshots;
   const SnapshotSink keep = [&](const Snapshot& snapshot) {
-    if (snapshot.salient) snapshots.push_back(snapshot);
+    if (snapshot.has_sighting) snapshots.push_back(snapshot);
   };
-  Observer observer({});
+  HistoryTracker tracker({});
   const Vocabulary vocabulary(kTypes);
   for (const Piece& piece : log)
-    observer.feed(piece, vocabulary.traits(piece.type), location_of(piece), keep);
-  observer.flush(keep);
+    tracker.feed(piece, vocabulary.traits(piece.type), location_of(piece), keep);
+  tracker.flush(keep);
   return snapshots;
 }
 
@@ -130,15 +130,15 @@ Piece event(Micros minute, std::uint32_t type) {
   return piece;
 }
 
-TEST(Observer, AFloodOfTypesGivesSnapshotsOfBoundedSize) {
+TEST(HistoryTracker, AFloodOfTypesGivesSnapshotsOfBoundedSize) {
   constexpr std::uint32_t kFlood = 2000;
-  Observer observer({});
-  observer.need_types({0, 1});
+  HistoryTracker tracker({});
+  tracker.need_types({0, 1});
   std::size_t snapshots = 0;
   const SnapshotSink check = [&](const Snapshot& snapshot) {
     ASSERT_LE(snapshot.recent.size(), kMostRecentTypes + 2);
     ASSERT_EQ(snapshot.recent.front().type, 0U);
-    ASSERT_TRUE(snapshot.recent.back().arriving);
+    ASSERT_TRUE(snapshot.recent.back().sighted);
     ASSERT_EQ(std::ranges::adjacent_find(snapshot.recent, std::greater_equal{}, &RecentType::type),
               snapshot.recent.end());
     ++snapshots;
@@ -146,11 +146,11 @@ TEST(Observer, AFloodOfTypesGivesSnapshotsOfBoundedSize) {
   for (std::uint32_t type = 0; type < kFlood; ++type) {
     Piece piece = event(0, type);
     piece.first = type / 5;
-    observer.feed(piece, {}, "n1", check);
+    tracker.feed(piece, {}, "n1", check);
   }
-  observer.flush(check);
+  tracker.flush(check);
   EXPECT_EQ(snapshots, kFlood / 5);
-  EXPECT_EQ(observer.recent(kMachine, kMinute).size(), kFlood);
+  EXPECT_EQ(tracker.recent(kMachine, kMinute).size(), kFlood);
 }
 
 TEST(Scorer, AgreesWithBruteForce) {
@@ -201,7 +201,7 @@ TEST(Predictor, LearnsNothingFromWhereAPieceWillEnd) {
 TEST(Meta, FollowsThePapersThreeCases) {
   Model model = model_of(PredictorKind::kMeta, {0, kMinute});
   BaseModel& base = model.fitted.bases[0];
-  const auto rule = [](Body body, double confidence) {
+  const auto rule = [](Antecedent body, double confidence) {
     return Rule{std::move(body), {3}, 0.1, confidence, 1, 1, {}};
   };
   base.rules = RuleSet({rule({0, 1}, 0.9), rule({0}, 0.3)}, 15 * kMinute);
@@ -267,8 +267,8 @@ TEST(Failures, ChanceAndGapsAtPlacesAgreeWithBruteForce) {
 }
 
 // A body is seen when one of its types has its first event of a minute, and all are in the window.
-Evidence plain_evidence(const std::vector<Piece>& log, const Body& body, Micros window,
-                        const Periods& periods, Horizon horizon) {
+FollowCounts plain_evidence(const std::vector<Piece>& log, const Antecedent& body, Micros window,
+                            const Periods& periods, Horizon horizon) {
   const auto seen_in = [&](std::uint32_t type, Micros from, Micros to) {
     return std::ranges::any_of(log, [&](const Piece& piece) {
       return piece.starts_event() && piece.type == type && piece.first >= from && piece.first <= to;
@@ -284,7 +284,7 @@ Evidence plain_evidence(const std::vector<Piece>& log, const Body& body, Micros 
       sightings.insert(now);
     }
   }
-  Evidence evidence{sightings.size(), 0};
+  FollowCounts evidence{sightings.size(), 0};
   const std::vector<Micros> incidents = plain_incidents(log);
   for (const Micros time : sightings)
     evidence.followed += first_covered(incidents, time, horizon) ? 1 : 0;
@@ -294,25 +294,25 @@ Evidence plain_evidence(const std::vector<Piece>& log, const Body& body, Micros 
 TEST(FollowCounter, AgreesWithBruteForceOnOverlappingSets) {
   const std::vector<Piece> log = random_log(11);
   const Failures failures = failures_of(log);
-  const std::vector<Body> bodies = {{0}, {0, 1}, {1, 2}, {0, 1, 2}};
+  const std::vector<Antecedent> bodies = {{0}, {0, 1}, {1, 2}, {0, 1, 2}};
   const std::vector<Micros> spans = {5 * kMinute, 30 * kMinute};
   const std::vector<TrainingPeriods> sets = {{{{0, 40 * kHour}}, {10 * kMinute, kHour}},
                                              {{{kHour, 9 * kHour}, {30 * kHour, kNever}}, {kHour}}};
-  BodyTrie trie;
-  for (const Body& body : bodies) trie.insert(body);
+  AntecedentTrie trie;
+  for (const Antecedent& body : bodies) trie.insert(body);
   FollowCounter counter(sets, {{0, 1, 2, 3}, {0, 1, 2, 3}}, bodies.size(), spans.size());
-  for (const Snapshot& snapshot : salient_snapshots(log)) {
+  for (const Snapshot& snapshot : sighting_snapshots(log)) {
     const Micros cover = snapshot.time + Horizon{}.lead;
     if (!counter.begin(snapshot.time, failures.next_time(kMachine, cover) - cover)) continue;
-    trie.match_arriving(snapshot.recent, spans,
-                        [&](std::uint32_t body, std::size_t span) { counter.add(body, span); });
+    trie.match_sighted(snapshot.recent, spans,
+                       [&](std::uint32_t body, std::size_t span) { counter.add(body, span); });
   }
   for (std::size_t set = 0; set < sets.size(); ++set) {
     counter.counts();
     for (std::size_t window = 0; window < sets[set].windows.size(); ++window) {
       for (std::size_t span = 0; span < spans.size(); ++span) {
-        std::vector<Evidence> expected;
-        for (const Body& body : bodies) {
+        std::vector<FollowCounts> expected;
+        for (const Antecedent& body : bodies) {
           expected.push_back(plain_evidence(log, body, spans[span], sets[set].periods,
                                             {.window = sets[set].windows[window]}));
         }
@@ -340,28 +340,28 @@ TEST(Candidates, KeepsExactSupportNamesWhatFollowsAndPrunes) {
   settings.min_support = 0.28;
   const Candidates candidates({{{0}, {1}, {2}, {0, 1}}}, {failures, precursors, {{0, 24}}},
                               settings);
-  const auto rules_from = [&](const std::vector<Evidence>& evidence) {
+  const auto rules_from = [&](const std::vector<FollowCounts>& evidence) {
     return candidates.make_rules(candidates.select(0, evidence, 0.05), 0, evidence, 0.05);
   };
   const std::vector<Rule> rules = rules_from({{14, 7}, {100, 7}, {6, 6}, {13, 7}});
   ASSERT_EQ(rules.size(), 1U);
-  EXPECT_EQ(rules[0].body, Body{0});
+  EXPECT_EQ(rules[0].body, Antecedent{0});
   // Type 4 is in every failure, but opens none of those after the body.
   EXPECT_EQ(rules[0].head, std::vector{3U});
   EXPECT_DOUBLE_EQ(rules[0].support, 0.28);
   EXPECT_DOUBLE_EQ(rules[0].lift, 10);
-  EXPECT_EQ(rules_from({{28, 7}, {100, 7}, {6, 6}, {7, 7}})[0].body, (Body{0, 1}));
+  EXPECT_EQ(rules_from({{28, 7}, {100, 7}, {6, 6}, {7, 7}})[0].body, (Antecedent{0, 1}));
   EXPECT_DOUBLE_EQ(candidates.without_precursor(0), 0.72);
 }
 
 TEST(Statistical, LetsTheCategorySpeakForARareType) {
   const Vocabulary vocabulary({{"f", "x", true}, {"rare", "x", true}, {"g", "y", true}});
   const Statistical model =
-      learn_statistical(std::vector<Evidence>{{40, 20}, {2, 0}, {40, 5}}, vocabulary, 0.1);
+      learn_statistical(std::vector<FollowCounts>{{40, 20}, {2, 0}, {40, 5}}, vocabulary, 0.1);
   const auto confidence = [&](std::uint32_t type) {
     Snapshot snapshot;
     snapshot.recent = {{type, vocabulary.traits(type).category, 0, {}, true, true, true}};
-    return model.match(snapshot).opening.confidence();
+    return model.match(snapshot).best_sighted.confidence();
   };
   EXPECT_DOUBLE_EQ(confidence(0), 0.5);
   EXPECT_DOUBLE_EQ(confidence(1), 20.0 / 42);
@@ -399,7 +399,7 @@ TEST(PeriodSampler, GivesTheSameSampleHoweverItIsShared) {
   const Failures failures = failures_of(log);
   const auto sample_with = [&](std::size_t count) {
     std::vector samplers(count, PeriodSampler(failures, {}, 100));
-    for (const Snapshot& snapshot : salient_snapshots(log)) {
+    for (const Snapshot& snapshot : sighting_snapshots(log)) {
       const std::uint64_t slice = snapshot.time / (10 * kHour);
       samplers[slice % count].add(snapshot, slice);
     }
@@ -496,7 +496,7 @@ TEST(Isotonic, EqualsTheMinimaxFormula) {
       double fitted = 0;
       for (std::size_t first = 0; first <= at; ++first) {
         double least = 1;
-        Evidence sum;
+        FollowCounts sum;
         for (std::size_t last = first; last < counts.size(); ++last) {
           sum += {counts[last].positives + counts[last].negatives, counts[last].positives};
           if (last >= at) least = std::min(least, sum.confidence());

@@ -37,9 +37,10 @@ std::string about(float count, std::string_view what, std::string_view when) {
 // Each group below calls emit(value, words), where words(names) says what the value means.
 
 template <class Emit>
-void emit_pulse(const std::array<float, kPulseSize>& pulse, std::string_view where, Emit& emit) {
+void emit_summary(const std::array<float, kSummarySize>& summary, std::string_view where,
+                  Emit& emit) {
   const auto add = [&](std::size_t index, auto words) {
-    emit(pulse[index], [&](const NameTables&) { return words(pulse[index]).append(where); });
+    emit(summary[index], [&](const NameTables&) { return words(summary[index]).append(where); });
   };
   for (std::size_t scale = 0; scale < kLately.size(); ++scale) {
     add(kEventsMinutes + scale, [&](float n) { return about(n, "events", kLately[scale]); });
@@ -54,16 +55,15 @@ void emit_pulse(const std::array<float, kPulseSize>& pulse, std::string_view whe
 }
 
 template <class Emit>
-void emit_places(const Surroundings& surroundings, Emit& emit) {
+void emit_places(const Activity& activity, Emit& emit) {
   for (std::size_t scale = 0; scale < kLately.size(); ++scale) {
-    emit(surroundings.runs[scale], [&](const NameTables&) {
-      return about(surroundings.runs[scale], "runs", kLately[scale]);
-    });
+    emit(activity.runs[scale],
+         [&](const NameTables&) { return about(activity.runs[scale], "runs", kLately[scale]); });
   }
   for (std::size_t level = 0; level < kPlaceLevels; ++level) {
     for (const std::size_t scale : {kMinutes, kHourly}) {
       for (const bool here : {false, true}) {
-        const float runs = (here ? surroundings.here : surroundings.hottest)[level][scale];
+        const float runs = (here ? activity.here : activity.busiest)[level][scale];
         emit(runs, [&](const NameTables& names) {
           return about(runs, "runs",
                        fmt::format("in {} {} {}", here ? "this" : "one", names.level(level),
@@ -82,18 +82,19 @@ void emit_base(const Snapshot& snapshot, const BaseModel& base, Emit& emit) {
                              : describe_rule(*rule, base.rules.window(), names.vocabulary);
     });
   };
-  const auto emit_sequel = [&](const Statistical::Match& match) {
+  const auto emit_recurrence = [&](const Statistical::Match& match) {
     emit(match.confidence(), [&](const NameTables& names) {
-      return match.sequel == nullptr ? "no recent failure of a kind that repeats"
-                                     : describe_sequel(match, base.statistical, names.vocabulary);
+      return match.recurrence == nullptr
+                 ? "no recent failure of a kind that repeats"
+                 : describe_recurrence(match, base.statistical, names.vocabulary);
     });
   };
   const RuleSet::Matches rules = base.rules.match(snapshot);
-  const Statistical::Matches sequels = base.statistical.match(snapshot);
-  emit_rule(rules.arriving);
-  emit_sequel(sequels.opening);
-  emit_rule(rules.standing);
-  emit_sequel(sequels.standing);
+  const Statistical::Matches recurrences = base.statistical.match(snapshot);
+  emit_rule(rules.best_sighted);
+  emit_recurrence(recurrences.best_sighted);
+  emit_rule(rules.best);
+  emit_recurrence(recurrences.best);
   emit(rules.count,
        [&](const NameTables&) { return fmt::format("{} of the rules matching", rules.count); });
 }
@@ -129,11 +130,11 @@ void emit_lifts(const Snapshot& snapshot, const BaseModel& base, Emit& emit) {
 template <class Emit>
 void emit_clock(const Snapshot& snapshot, Horizon horizon, const Weibull& gaps, Emit& emit) {
   const double start =
-      snapshot.surroundings.own[kSinceFailure] + static_cast<double>(horizon.lead) / kSecond;
+      snapshot.activity.own[kSinceFailure] + static_cast<double>(horizon.lead) / kSecond;
   const double hazard = gaps.hazard(start, start + static_cast<double>(horizon.window) / kSecond);
   emit(hazard, [&](const NameTables&) {
     return fmt::format("a hazard of {:.0f}%, {} after the last failure", 100 * hazard,
-                       in_words(snapshot.surroundings.own[kSinceFailure]));
+                       in_words(snapshot.activity.own[kSinceFailure]));
   });
   const std::int64_t day = floor_divide(snapshot.time, kDay);
   const std::int64_t hour = (snapshot.time - day * kDay) / kHour;
@@ -149,7 +150,7 @@ void emit_clock(const Snapshot& snapshot, Horizon horizon, const Weibull& gaps, 
 // A type's rate of late over its rate in the last day. The added events keep a rare type's first
 // sighting from looking like a storm.
 float burst_of(const RecentType& seen, std::size_t scale) {
-  constexpr Counts kPerDay = {288, 24, 1};
+  constexpr CountsByScale kPerDay = {288, 24, 1};
   return seen.counts[scale] / (seen.counts[kDaily] / kPerDay[scale] + 1);
 }
 
@@ -218,9 +219,9 @@ void emit_all(const FeatureSet& features, const Snapshot& snapshot, const BaseMo
               Emit emit) {
   emit_base(snapshot, base, emit);
   emit_lifts(snapshot, base, emit);
-  emit_pulse(snapshot.surroundings.own, features.scoped ? " here" : "", emit);
-  if (features.scoped) emit_pulse(snapshot.surroundings.machine, " on the machine", emit);
-  emit_places(snapshot.surroundings, emit);
+  emit_summary(snapshot.activity.own, features.scoped ? " here" : "", emit);
+  if (features.scoped) emit_summary(snapshot.activity.machine, " on the machine", emit);
+  emit_places(snapshot.activity, emit);
   emit_clock(snapshot, base.horizon, features.gaps, emit);
   emit_variety(snapshot, emit);
   emit_types(features, snapshot, emit);
@@ -268,13 +269,13 @@ std::string describe_rule(const Rule& rule, Micros window, const Vocabulary& voc
                      rule.evidence.followed, rule.evidence.seen);
 }
 
-std::string describe_sequel(const Statistical::Match& match, const Statistical& model,
-                            const Vocabulary& vocabulary) {
+std::string describe_recurrence(const Statistical::Match& match, const Statistical& model,
+                                const Vocabulary& vocabulary) {
   const std::uint32_t type = match.failure->type;
   return fmt::format(
       "the earlier failure {}: another followed {} {} of {} times", vocabulary.name(type),
       model.by_type.contains(type) ? "it" : "its category, " + vocabulary.category(type) + ",",
-      match.sequel->evidence.followed, match.sequel->evidence.seen);
+      match.recurrence->evidence.followed, match.recurrence->evidence.seen);
 }
 
 }  // namespace rasmine::predict

@@ -4,16 +4,16 @@
 #include <string>
 #include <vector>
 
-#include "kernels/predict/learning/base_model.hpp"
-#include "kernels/predict/observing/snapshot.hpp"
+#include "kernels/predict/history/snapshot.hpp"
+#include "kernels/predict/learning/base_learner.hpp"
 
 namespace rasmine::predict {
 
-// Turns a salient snapshot into the stacked predictor's features.
+// Turns a snapshot with a sighting into the stacked predictor's features.
 struct FeatureSet {
   // The confidence of the rule, and of the earlier failure, that would warn at this snapshot.
   static constexpr std::size_t kRuleFeature = 0;
-  static constexpr std::size_t kSequelFeature = 1;
+  static constexpr std::size_t kRecurrenceFeature = 1;
 
   bool scoped = false;
   // Those that get features of their own.
@@ -22,7 +22,7 @@ struct FeatureSet {
   Weibull gaps;
 
   static double base_confidence(std::span<const float> values) {
-    return std::max(values[kRuleFeature], values[kSequelFeature]);
+    return std::max(values[kRuleFeature], values[kRecurrenceFeature]);
   }
 
   // `values` has room for size() of them.
@@ -39,7 +39,7 @@ struct FeatureSet {
 std::string list_in_words(const std::vector<std::string>& words);
 
 std::string describe_rule(const Rule& rule, Micros window, const Vocabulary& vocabulary);
-std::string describe_sequel(const Statistical::Match& match, const Statistical& model,
-                            const Vocabulary& vocabulary);
+std::string describe_recurrence(const Statistical::Match& match, const Statistical& model,
+                                const Vocabulary& vocabulary);
 
 }  // namespace rasmine::predict

@@ -22,20 +22,25 @@ ShownRule shown_rule(const Rule& rule, const Vocabulary& vocabulary) {
           rule.evidence.followed};
 }
 
-ShownSequels shown_sequels(const Statistical& model, const Vocabulary& vocabulary) {
-  const auto row = [](IfPresent<std::string> type, std::string category, const Sequel& sequel) {
-    return ShownSequel{std::move(type),          std::move(category),          sequel.evidence.seen,
-                       sequel.evidence.followed, sequel.evidence.confidence(), sequel.warns};
+ShownRecurrences shown_recurrences(const Statistical& model, const Vocabulary& vocabulary) {
+  const auto row = [](IfPresent<std::string> type, std::string category,
+                      const Recurrence& recurrence) {
+    return ShownRecurrence{std::move(type),
+                           std::move(category),
+                           recurrence.evidence.seen,
+                           recurrence.evidence.followed,
+                           recurrence.evidence.confidence(),
+                           recurrence.warns};
   };
-  ShownSequels all;
-  for (const auto& [type, sequel] : model.by_type) {
-    all.types.push_back(row(vocabulary.name(type), vocabulary.category(type), sequel));
+  ShownRecurrences all;
+  for (const auto& [type, recurrence] : model.by_type) {
+    all.types.push_back(row(vocabulary.name(type), vocabulary.category(type), recurrence));
   }
-  for (const auto& [category, sequel] : model.by_category) {
-    all.categories.push_back(row({}, vocabulary.categories()[category], sequel));
+  for (const auto& [category, recurrence] : model.by_category) {
+    all.categories.push_back(row({}, vocabulary.categories()[category], recurrence));
   }
   for (auto* rows : {&all.types, &all.categories}) {
-    std::ranges::stable_sort(*rows, std::greater{}, &ShownSequel::confidence);
+    std::ranges::stable_sort(*rows, std::greater{}, &ShownRecurrence::confidence);
   }
   return all;
 }
@@ -96,7 +101,7 @@ MinedRules describe_rules(const TrainingFacts& facts, const Fitted& fitted) {
           chosen.without_precursor,
           std::move(rules),
           std::move(trials),
-          shown_sequels(base.statistical, facts.vocabulary),
+          shown_recurrences(base.statistical, facts.vocabulary),
           times_between_failures(facts),
           1 - chosen.score.recall(),
           chosen.rules - base.proven.size()};

@@ -30,7 +30,7 @@ struct ShownTrial {
 };
 
 // Of one fatal type, or of a whole category.
-struct ShownSequel {
+struct ShownRecurrence {
   IfPresent<std::string> type;
   std::string category;
   std::uint64_t seen = 0;
@@ -40,9 +40,9 @@ struct ShownSequel {
   RASMINE_FIELDS(type, category, seen, followed, confidence, warns)
 };
 
-struct ShownSequels {
-  std::vector<ShownSequel> types;
-  std::vector<ShownSequel> categories;
+struct ShownRecurrences {
+  std::vector<ShownRecurrence> types;
+  std::vector<ShownRecurrence> categories;
   RASMINE_FIELDS(types, categories)
 };
 
@@ -71,7 +71,7 @@ struct MinedRules : PredictionTask {
   // Those that luck does not explain.
   std::vector<ShownRule> rules;
   std::vector<ShownTrial> rule_windows;
-  ShownSequels statistical;
+  ShownRecurrences statistical;
   std::optional<TimesBetweenFailures> times_between_failures;
   // 1 less training_recall().
   double no_rule_share = 0;

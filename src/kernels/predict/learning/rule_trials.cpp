@@ -23,10 +23,10 @@ RuleTrials::RuleTrials(const TrainingFacts& facts, const std::vector<TrainingPer
   counts_.resize(2 * first_of_set_.back());
   for (const std::vector<Trial>& of_set : trials) {
     for (const Trial& trial : of_set) {
-      for (const Body& body : trial.bodies) {
-        const std::uint32_t number = trie_.insert(body);
-        with_body_.resize(trie_.size(), none);
-        set_bit(with_body_[number], horizons_.size());
+      for (const Antecedent& antecedent : trial.antecedents) {
+        const std::uint32_t number = trie_.insert(antecedent);
+        with_antecedent_.resize(trie_.size(), none);
+        set_bit(with_antecedent_[number], horizons_.size());
       }
       for (std::size_t window = 0; window <= trial.rule_window; ++window)
         set_bit(reaching_[window], horizons_.size());
@@ -45,14 +45,14 @@ bool RuleTrials::find_firing(const Snapshot& snapshot) {
     }
   }
   std::ranges::fill(firing_, 0);
-  trie_.match_arriving(snapshot.recent, rule_windows_,
-                       [&](std::uint32_t body, std::size_t rule_window) {
-                         const TrialBits& with_body = with_body_[body];
-                         const TrialBits& reaching = reaching_[rule_window];
-                         for (std::size_t word = 0; word < firing_.size(); ++word) {
-                           firing_[word] |= with_body[word] & reaching[word] & active_[word];
-                         }
-                       });
+  trie_.match_sighted(snapshot.recent, rule_windows_,
+                      [&](std::uint32_t antecedent, std::size_t rule_window) {
+                        const TrialBits& with_antecedent = with_antecedent_[antecedent];
+                        const TrialBits& reaching = reaching_[rule_window];
+                        for (std::size_t word = 0; word < firing_.size(); ++word) {
+                          firing_[word] |= with_antecedent[word] & reaching[word] & active_[word];
+                        }
+                      });
   return std::ranges::any_of(firing_, [](std::uint64_t word) { return word != 0; });
 }
 

@@ -5,7 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "kernels/predict/learning/training_sets.hpp"
+#include "kernels/predict/facts.hpp"
+#include "kernels/predict/learning/rules.hpp"
 #include "kernels/predict/scoring/scores.hpp"
 
 namespace rasmine::predict {
@@ -15,19 +16,19 @@ struct Trial {
   Horizon horizon;
   // An index into Settings::rule_windows().
   std::size_t rule_window = 0;
-  std::vector<Body> bodies;
-  RASMINE_FIELDS(horizon, rule_window, bodies)
+  std::vector<Antecedent> antecedents;
+  RASMINE_FIELDS(horizon, rule_window, antecedents)
 };
 
-// Plays hundreds of rule sets over their training data at once. Each trial is one bit, so a body
-// that matches sets off all the trials that have it in a few instructions.
+// Plays hundreds of rule sets over their training data at once. Each trial is one bit, so an
+// antecedent that matches sets off all the trials that have it in a few instructions.
 class RuleTrials {
  public:
   // `trials` is by set. `facts` and `sets` must outlive this.
   RuleTrials(const TrainingFacts& facts, const std::vector<TrainingPeriods>& sets,
              const std::vector<std::vector<Trial>>& trials);
 
-  const BodyTrie& bodies() const { return trie_; }
+  const AntecedentTrie& antecedents() const { return trie_; }
   // No warning stays open from one slice of the log to the next.
   void begin_slice() { open_until_.clear(); }
   void play(const Snapshot& snapshot);
@@ -46,7 +47,7 @@ class RuleTrials {
   bool find_firing(const Snapshot& snapshot);
 
   const TrainingFacts& facts_;
-  BodyTrie trie_;
+  AntecedentTrie trie_;
   // The trials of all sets are numbered in a row.
   std::vector<std::size_t> first_of_set_{0};
   std::vector<Horizon> horizons_;
@@ -56,8 +57,8 @@ class RuleTrials {
   // The trials whose training set holds the present time, and those of them that fire now.
   TrialBits active_;
   TrialBits firing_;
-  // By body, the trials that have it as a rule; by rule window, those that look so far back.
-  std::vector<TrialBits> with_body_;
+  // By antecedent, the trials that have it as a rule; by rule window, those that look so far back.
+  std::vector<TrialBits> with_antecedent_;
   std::vector<TrialBits> reaching_;
 
   // By place and trial.

@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "kernels/base/fields.hpp"
+#include "kernels/predict/facts.hpp"
 #include "kernels/predict/learning/cutoff.hpp"
-#include "kernels/predict/learning/examples.hpp"
 #include "kernels/predict/learning/features.hpp"
-#include "kernels/predict/learning/training_sets.hpp"
+#include "kernels/predict/learning/sample.hpp"
 #include "kernels/trees/forest.hpp"
 #include "kernels/trees/matrix.hpp"
 

@@ -10,8 +10,8 @@ namespace {
 constexpr std::uint64_t kFewestTypeSamples = 10;
 
 void keep_better(Statistical::Match& best, Statistical::Match match) {
-  if (best.sequel == nullptr || std::tuple(match.confidence(), -match.failure->age) >
-                                    std::tuple(best.confidence(), -best.failure->age)) {
+  if (best.recurrence == nullptr || std::tuple(match.confidence(), -match.failure->age) >
+                                        std::tuple(best.confidence(), -best.failure->age)) {
     best = match;
   }
 }
@@ -28,25 +28,25 @@ Statistical::Matches Statistical::match(const Snapshot& snapshot) const {
       if (found == by_category.end()) continue;
     }
     if (!found->second.warns) continue;
-    keep_better(matches.standing, {&seen, &found->second});
-    if (seen.opening) keep_better(matches.opening, {&seen, &found->second});
+    keep_better(matches.best, {&seen, &found->second});
+    if (seen.first_in_failure) keep_better(matches.best_sighted, {&seen, &found->second});
   }
   return matches;
 }
 
-Statistical learn_statistical(std::span<const Evidence> evidence, const Vocabulary& vocabulary,
+Statistical learn_statistical(std::span<const FollowCounts> evidence, const Vocabulary& vocabulary,
                               double chance) {
   Statistical model;
   for (std::uint32_t type = 0; type < evidence.size(); ++type) {
-    const Evidence& counts = evidence[type];
+    const FollowCounts& counts = evidence[type];
     if (counts.seen == 0 || !vocabulary.traits(type).fatal) continue;
     if (counts.seen >= kFewestTypeSamples) model.by_type[type].evidence = counts;
     model.by_category[vocabulary.traits(type).category].evidence += counts;
     model.overall += counts;
   }
   const std::size_t candidates = model.by_type.size() + model.by_category.size();
-  for (auto* sequels : {&model.by_type, &model.by_category}) {
-    for (auto& entry : *sequels)
+  for (auto* recurrences : {&model.by_type, &model.by_category}) {
+    for (auto& entry : *recurrences)
       entry.second.warns = entry.second.evidence.beats(chance, candidates);
   }
   return model;

@@ -5,15 +5,15 @@
 #include <span>
 
 #include "kernels/base/fields.hpp"
-#include "kernels/predict/learning/evidence.hpp"
-#include "kernels/predict/observing/snapshot.hpp"
+#include "kernels/predict/history/snapshot.hpp"
+#include "kernels/predict/scoring/scores.hpp"
 #include "kernels/predict/vocabulary.hpp"
 
 namespace rasmine::predict {
 
 // How often one kind of failure is followed by another failure.
-struct Sequel {
-  Evidence evidence;
+struct Recurrence {
+  FollowCounts evidence;
   // Clearly more often than chance, so it raises a warning.
   bool warns = false;
   RASMINE_FIELDS(evidence, warns)
@@ -21,28 +21,30 @@ struct Sequel {
 
 struct Statistical {
   // A fatal type with too few samples is left out, and its category speaks for it.
-  std::map<std::uint32_t, Sequel> by_type;
-  std::map<std::uint32_t, Sequel> by_category;
-  Evidence overall;
+  std::map<std::uint32_t, Recurrence> by_type;
+  std::map<std::uint32_t, Recurrence> by_category;
+  FollowCounts overall;
 
   struct Match {
     const RecentType* failure = nullptr;
-    const Sequel* sequel = nullptr;
+    const Recurrence* recurrence = nullptr;
 
-    double confidence() const { return sequel == nullptr ? 0 : sequel->evidence.confidence(); }
+    double confidence() const {
+      return recurrence == nullptr ? 0 : recurrence->evidence.confidence();
+    }
   };
 
   struct Matches {
     // The most confident of the recent fatal types that warn, and of those that just opened.
-    Match standing;
-    Match opening;
+    Match best;
+    Match best_sighted;
   };
   Matches match(const Snapshot& snapshot) const;
   RASMINE_FIELDS(by_type, by_category, overall)
 };
 
 // `evidence` is by type.
-Statistical learn_statistical(std::span<const Evidence> evidence, const Vocabulary& vocabulary,
+Statistical learn_statistical(std::span<const FollowCounts> evidence, const Vocabulary& vocabulary,
                               double chance);
 
 // The distribution of times between failures. A shape below 1 means that failures cluster.

@@ -18,13 +18,13 @@ struct TestedLog {
   double days = static_cast<double>(std::max<Micros>(observed, 1)) / kDay;
 
   Period block_of(std::size_t fold) const { return facts.blocks[plan.first_block + fold]; }
-  WarningTally pooled(std::size_t series) const {
+  WarningTally pooled(std::size_t variant) const {
     WarningTally sum;
-    for (const WarningTally& tally : counts.tallies[series]) sum += tally;
+    for (const WarningTally& tally : counts.tallies[variant]) sum += tally;
     return sum;
   }
-  Score score(std::size_t series) const {
-    const WarningTally sum = pooled(series);
+  Score score(std::size_t variant) const {
+    const WarningTally sum = pooled(variant);
     return {sum.warnings, sum.true_warnings, failures.size()};
   }
   std::uint64_t in_mass_failures(std::span<const Failure> some) const {
@@ -32,14 +32,14 @@ struct TestedLog {
   }
 };
 
-SeriesScore score_series(const TestedLog& log, std::size_t series) {
-  const WarningTally sum = log.pooled(series);
+VariantScore score_variant(const TestedLog& log, std::size_t variant) {
+  const WarningTally sum = log.pooled(variant);
   const double open_days = static_cast<double>(sum.open_milliseconds) * 1000 / kDay;
-  return {shown(log.score(series)), open_days / log.days / static_cast<double>(log.facts.places),
+  return {shown(log.score(variant)), open_days / log.days / static_cast<double>(log.facts.places),
           static_cast<double>(sum.warnings - sum.true_warnings) / log.days};
 }
 
-// A headline series' scores in each of the resampled parts.
+// A headline variant's scores in each of the resampled parts.
 using ScoresByPart = std::vector<Score>;
 
 Score sum_of(const ScoresByPart& parts) {
@@ -48,19 +48,19 @@ Score sum_of(const ScoresByPart& parts) {
   return sum;
 }
 
-// The series with the best F1, and the simpler one on a tie.
-std::size_t best_series(std::span<const ScoresByPart> scores, bool among_baselines) {
+// The variant with the best F1, and the simpler one on a tie.
+std::size_t best_variant(std::span<const ScoresByPart> scores, bool among_baselines) {
   std::optional<std::size_t> best;
-  for (std::size_t series = 0; series < kHeadlineSeries; ++series) {
-    if (is_baseline(kPredictorKinds[series]) != among_baselines) continue;
-    if (!best || sum_of(scores[series]).f1() > sum_of(scores[*best]).f1()) best = series;
+  for (std::size_t variant = 0; variant < kHeadlineVariants; ++variant) {
+    if (is_baseline(kPredictorKinds[variant]) != among_baselines) continue;
+    if (!best || sum_of(scores[variant]).f1() > sum_of(scores[*best]).f1()) best = variant;
   }
   return *best;
 }
 
-// By headline series.
+// By headline variant.
 std::vector<ScoresByPart> scores_to_resample(const TestedLog& log, bool with_mass_failures) {
-  std::vector<ScoresByPart> scores(kHeadlineSeries);
+  std::vector<ScoresByPart> scores(kHeadlineVariants);
   for (std::size_t part = 0; part < log.plan.resampled_parts.size(); ++part) {
     const bool is_last = part + 1 == log.plan.resampled_parts.size();
     const std::span<const Failure> failures = log.facts.failures.within(
@@ -68,11 +68,11 @@ std::vector<ScoresByPart> scores_to_resample(const TestedLog& log, bool with_mas
          is_last ? log.plan.tested.last : log.plan.resampled_parts[part + 1] - 1});
     const std::uint64_t counted =
         failures.size() - (with_mass_failures ? 0 : log.in_mass_failures(failures));
-    for (std::size_t series = 0; series < kHeadlineSeries; ++series) {
-      const WarningCounts::Headline& headline = log.counts.headlines[series];
+    for (std::size_t variant = 0; variant < kHeadlineVariants; ++variant) {
+      const WarningCounts::Headline& headline = log.counts.headlines[variant];
       const std::uint64_t left_out = with_mass_failures ? 0 : headline.mass_by_resampled_part[part];
-      scores[series].push_back({headline.by_resampled_part[part] - left_out,
-                                headline.true_by_resampled_part[part] - left_out, counted});
+      scores[variant].push_back({headline.by_resampled_part[part] - left_out,
+                                 headline.true_by_resampled_part[part] - left_out, counted});
     }
   }
   return scores;
@@ -90,12 +90,12 @@ void score_apart(const TestedLog& log, std::span<const ScoresByPart> own, std::s
   const std::uint64_t in_mass = log.in_mass_failures(log.failures);
   result.own_outages = OwnFailures{log.failures.size() - in_mass};
   result.mass_failures = MassFailures{in_mass};
-  for (std::size_t series = 0; series < kHeadlineSeries; ++series) {
-    const std::string_view name = name_of(kPredictorKinds[series]);
-    const Score score = sum_of(own[series]);
+  for (std::size_t variant = 0; variant < kHeadlineVariants; ++variant) {
+    const std::string_view name = name_of(kPredictorKinds[variant]);
+    const Score score = sum_of(own[variant]);
     result.own_outages->predictors.add(
-        name, {shown(score), bootstrap(own[series]), gain_of(own[series], own[baseline])});
-    const std::uint64_t foreseen = log.score(series).true_warnings - score.true_warnings;
+        name, {shown(score), bootstrap(own[variant]), gain_of(own[variant], own[baseline])});
+    const std::uint64_t foreseen = log.score(variant).true_warnings - score.true_warnings;
     result.mass_failures->predictors.add(name, {foreseen, share(foreseen, in_mass)});
   }
 }
@@ -144,12 +144,12 @@ std::vector<LocationAccuracy> accuracy_by_level(const LocationHierarchy& hierarc
   return rows;
 }
 
-HeadlineScore score_headline(const TestedLog& log, std::size_t series, const ScoresByPart& parts,
+HeadlineScore score_headline(const TestedLog& log, std::size_t variant, const ScoresByPart& parts,
                              const ScoresByPart& baseline) {
-  const Score own = log.score(series);
-  const WarningCounts::Headline& counts = log.counts.headlines[series];
-  return {score_series(log, series),
-          share(log.pooled(series).confidence_millionths, own.warnings) / 1e6,
+  const Score own = log.score(variant);
+  const WarningCounts::Headline& counts = log.counts.headlines[variant];
+  return {score_variant(log, variant),
+          share(log.pooled(variant).confidence_millionths, own.warnings) / 1e6,
           bootstrap(parts),
           gain_of(parts, baseline),
           lead_times_of(counts.lead_times, log.facts.settings.horizon),
@@ -170,31 +170,31 @@ FoldScores score_fold(const TestedLog& log, std::size_t fold) {
                  model.max_body,
                  shown(model.stacked.cutoffs[model.main_window])};
   const std::uint64_t failures = log.facts.failures.within(block).size();
-  for (std::size_t series = 0; series < kHeadlineSeries; ++series) {
-    const WarningTally& tally = log.counts.tallies[series][fold];
-    row.predictors.add(name_of(kPredictorKinds[series]),
+  for (std::size_t variant = 0; variant < kHeadlineVariants; ++variant) {
+    const WarningTally& tally = log.counts.tallies[variant][fold];
+    row.predictors.add(name_of(kPredictorKinds[variant]),
                        shown(Score{tally.warnings, tally.true_warnings, failures}));
   }
   return row;
 }
 
-// Each series belongs to the curve, to the sliding window, or to one prediction window.
-void score_other_series(const TestedLog& log, Evaluation& result) {
+// Each variant belongs to the curve, to the sliding window, or to one prediction window.
+void score_other_variants(const TestedLog& log, Evaluation& result) {
   for (const Micros window : log.facts.windows()) result.windows.push_back({in_seconds(window)});
   if (log.plan.scheme == Scheme::kForward) result.sliding.emplace();
-  for (std::size_t index = 0; index < log.plan.series.size(); ++index) {
-    const WarningSeries& series = log.plan.series[index];
-    const SeriesScore score = score_series(log, index);
-    if (series.min_probability) {
-      result.precision_recall_curve.push_back({score, *series.min_probability});
+  for (std::size_t index = 0; index < log.plan.variants.size(); ++index) {
+    const PredictorVariant& variant = log.plan.variants[index];
+    const VariantScore score = score_variant(log, index);
+    if (variant.min_probability) {
+      result.precision_recall_curve.push_back({score, *variant.min_probability});
       const WarningTally& step = log.counts.least_sure[index];
-      result.reliability.push_back({*series.min_probability, step.warnings,
+      result.reliability.push_back({*variant.min_probability, step.warnings,
                                     share(step.confidence_millionths, step.warnings) / 1e6,
                                     share(step.true_warnings, step.warnings)});
-    } else if (series.model == kSlidingModel) {
-      result.sliding->predictors.add(name_of(series.kind), score);
+    } else if (variant.model == kSlidingModel) {
+      result.sliding->predictors.add(name_of(variant.kind), score);
     } else {
-      result.windows[series.window].predictors.add(name_of(series.kind), score);
+      result.windows[variant.window].predictors.add(name_of(variant.kind), score);
     }
   }
 }
@@ -226,9 +226,9 @@ CheckpointLosses score_checkpoints(const TestedLog& log, CheckpointCosts costs) 
   const TimeLost periodic = time_lost({});
   CheckpointLosses losses{in_seconds(costs.checkpoint), in_seconds(costs.restart),
                           in_seconds(interval_of(log.plan.folds - 1)), in_hours(periodic)};
-  for (std::size_t series = 0; series < kHeadlineSeries; ++series) {
-    const TimeLost lost = time_lost(log.counts.headlines[series].times);
-    losses.predictors.add(name_of(kPredictorKinds[series]), in_hours(lost)).saving =
+  for (std::size_t variant = 0; variant < kHeadlineVariants; ++variant) {
+    const TimeLost lost = time_lost(log.counts.headlines[variant].times);
+    losses.predictors.add(name_of(kPredictorKinds[variant]), in_hours(lost)).saving =
         periodic.total() == 0 ? 0 : 1 - share(lost.total(), periodic.total());
   }
   return losses;
@@ -263,11 +263,11 @@ Evaluation score_evaluation(const TrainingFacts& facts, const CrossValidation& p
 
   const std::vector<ScoresByPart> all = scores_to_resample(log, true);
   const std::vector<ScoresByPart> own = scores_to_resample(log, false);
-  const std::size_t baseline = best_series(own, true);
-  const std::size_t best = best_series(own, false);
-  for (std::size_t series = 0; series < kHeadlineSeries; ++series) {
-    result.predictors.add(name_of(kPredictorKinds[series]),
-                          score_headline(log, series, all[series], all[baseline]));
+  const std::size_t baseline = best_variant(own, true);
+  const std::size_t best = best_variant(own, false);
+  for (std::size_t variant = 0; variant < kHeadlineVariants; ++variant) {
+    result.predictors.add(name_of(kPredictorKinds[variant]),
+                          score_headline(log, variant, all[variant], all[baseline]));
   }
   if (!facts.in_mass_failure.empty()) score_apart(log, own, baseline, result);
   result.best_baseline = kPredictorKinds[baseline];
@@ -277,7 +277,7 @@ Evaluation score_evaluation(const TrainingFacts& facts, const CrossValidation& p
 
   for (std::size_t fold = 0; fold < plan.folds; ++fold)
     result.folds.push_back(score_fold(log, fold));
-  score_other_series(log, result);
+  score_other_variants(log, result);
   if (!facts.settings.scoped()) result.checkpoints = score_checkpoints(log, costs);
   return result;
 }

@@ -7,7 +7,7 @@
 // The result of `evaluate`. docs/evaluation.md explains the figures.
 namespace rasmine::predict {
 
-struct SeriesScore : ShownScore {
+struct VariantScore : ShownScore {
   double time_under_warning = 0;
   double false_warnings_per_day = 0;
   RASMINE_MORE_FIELDS(ShownScore, time_under_warning, false_warnings_per_day)
@@ -28,7 +28,7 @@ struct GainOverBaseline : Rates {
 };
 
 struct LeadTimes {
-  struct Bin {
+  struct LeadTimeBin {
     double from_seconds = 0;
     double to_seconds = 0;
     std::int64_t true_warnings = 0;
@@ -37,7 +37,7 @@ struct LeadTimes {
   double p10_seconds = 0;
   double median_seconds = 0;
   double p90_seconds = 0;
-  std::vector<Bin> histogram{};
+  std::vector<LeadTimeBin> histogram{};
   RASMINE_FIELDS(p10_seconds, median_seconds, p90_seconds, histogram)
 };
 
@@ -58,14 +58,14 @@ struct LocationAccuracy {
   RASMINE_FIELDS(level, first, any, last_failed)
 };
 
-struct HeadlineScore : SeriesScore {
+struct HeadlineScore : VariantScore {
   double mean_confidence = 0;
   ScoreIntervals intervals;
   GainOverBaseline over_baseline;
   std::optional<LeadTimes> lead_times;
   std::vector<CategoryRecall> categories;
   std::vector<LocationAccuracy> locations;
-  RASMINE_MORE_FIELDS(SeriesScore, mean_confidence, intervals, over_baseline, lead_times,
+  RASMINE_MORE_FIELDS(VariantScore, mean_confidence, intervals, over_baseline, lead_times,
                       categories, locations)
 };
 
@@ -85,11 +85,11 @@ struct FoldScores {
 
 struct ScoresAtWindow {
   double window_seconds = 0;
-  ByName<SeriesScore> predictors{};
+  ByName<VariantScore> predictors{};
   RASMINE_FIELDS(window_seconds, predictors)
 };
 
-struct CurvePoint : SeriesScore {
+struct CurvePoint : VariantScore {
   double min_probability = 0;
   RASMINE_FIELDS(min_probability, warnings, true_warnings, incidents, precision, recall, f1,
                  time_under_warning, false_warnings_per_day)
@@ -130,7 +130,7 @@ struct MassFailures {
 
 struct SlidingScores {
   std::uint64_t blocks = kWarmUpFolds;
-  ByName<SeriesScore> predictors;
+  ByName<VariantScore> predictors;
   RASMINE_FIELDS(blocks, predictors)
 };
 

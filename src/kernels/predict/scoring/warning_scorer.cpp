@@ -4,6 +4,74 @@
 #include <cmath>
 
 namespace rasmine::predict {
+namespace {
+
+constexpr std::array kCurveProbabilities = {0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05,
+                                            0.07,  0.1,   0.15,  0.2,  0.25, 0.3,  0.4,
+                                            0.5,   0.6,   0.7,   0.8,  0.9};
+
+std::vector<PredictorVariant> plan_variants(const TrainingFacts& facts, bool with_sliding) {
+  const std::vector<Micros> windows = facts.windows();
+  const std::size_t own =
+      std::ranges::find(windows, facts.settings.horizon.window) - windows.begin();
+  std::vector<PredictorVariant> variants;
+  for (const PredictorKind kind : kPredictorKinds) variants.push_back({kind, kGrowingModel, own});
+  for (std::size_t window = 0; window < windows.size(); ++window) {
+    if (window == own) continue;
+    for (const PredictorKind kind : kPredictorKinds)
+      variants.push_back({kind, kGrowingModel, window});
+  }
+  for (const double probability : kCurveProbabilities) {
+    variants.push_back({PredictorKind::kStacked, kGrowingModel, own, probability});
+  }
+  for (const PredictorKind kind : kPredictorKinds) {
+    if (with_sliding && !is_baseline(kind)) variants.push_back({kind, kSlidingModel, 0});
+  }
+  return variants;
+}
+
+// Long enough to hold a cluster of failures, and enough of them to resample.
+std::vector<Micros> plan_resampled_parts(Period tested) {
+  const Micros length = tested.last - tested.first + 1;
+  const Micros count = std::clamp<Micros>(length / (2 * kDay), 10, 100);
+  std::vector<Micros> starts;
+  for (Micros part = 0; part < count; ++part)
+    starts.push_back(tested.first + length / count * part);
+  return starts;
+}
+
+}  // namespace
+
+CrossValidation::CrossValidation(const TrainingFacts& facts, Scheme scheme)
+    : scheme(scheme),
+      first_block(scheme == Scheme::kForward ? kWarmUpFolds : 0),
+      folds(kFolds - first_block),
+      tested{facts.blocks[first_block].first, facts.blocks.back().last},
+      variants(plan_variants(facts, scheme == Scheme::kForward)),
+      resampled_parts(plan_resampled_parts(tested)) {
+  const auto add_sets = [&](Scheme trained, const std::vector<Micros>& windows) {
+    for (std::size_t block = first_block; block < kFolds; ++block) {
+      const Periods periods = training_periods(facts.blocks, block, trained, facts.margins());
+      sets.push_back({facts.trainable(periods), windows});
+    }
+  };
+  add_sets(scheme, facts.windows());
+  if (scheme == Scheme::kForward) add_sets(Scheme::kSliding, {facts.settings.horizon.window});
+}
+
+std::vector<const Fitted*> CrossValidation::models_of(std::size_t fold) const {
+  std::vector<const Fitted*> models;
+  for (std::size_t set = fold; set < fitted.size(); set += folds) models.push_back(&fitted[set]);
+  return models;
+}
+
+double CrossValidation::next_on_curve(std::size_t point) const {
+  return point + 1 < variants.size() ? variants[point + 1].min_probability.value_or(2) : 2;
+}
+
+std::size_t CrossValidation::resampled_part_of(Micros time) const {
+  return std::ranges::upper_bound(resampled_parts, time) - resampled_parts.begin() - 1;
+}
 
 WarningTally& WarningTally::operator+=(const WarningTally& more) {
   warnings += more.warnings;
@@ -14,29 +82,29 @@ WarningTally& WarningTally::operator+=(const WarningTally& more) {
 }
 
 WarningCounts::WarningCounts(const TrainingFacts& facts, const CrossValidation& plan)
-    : tallies(plan.series.size(), std::vector<WarningTally>(plan.folds)),
-      least_sure(plan.series.size()) {
+    : tallies(plan.variants.size(), std::vector<WarningTally>(plan.folds)),
+      least_sure(plan.variants.size()) {
   const std::vector<std::uint64_t> by_part(plan.resampled_parts.size());
   const std::vector<std::uint64_t> by_category(facts.vocabulary.categories().size());
-  headlines.assign(kHeadlineSeries, {by_part, by_part, by_part, by_category});
+  headlines.assign(kHeadlineVariants, {by_part, by_part, by_part, by_category});
 }
 
 WarningScorer::WarningScorer(const TrainingFacts& facts, const CrossValidation& plan,
-                             std::size_t fold, const Observer& observer, WarningCounts& counts,
+                             std::size_t fold, const HistoryTracker& tracker, WarningCounts& counts,
                              Sink sink)
     : facts_(facts),
       plan_(plan),
       fold_(fold),
       models_(plan.models_of(fold)),
-      observer_(observer),
+      tracker_(tracker),
       counts_(counts),
       sink_(std::move(sink)),
-      book_(facts.hierarchy, "") {}
+      place_cache_(facts.hierarchy, "") {}
 
-void WarningScorer::score(std::size_t series, const Snapshot& snapshot, const Trigger& trigger) {
-  const WarningSeries& planned = plan_.series[series];
+void WarningScorer::score(std::size_t variant, const Snapshot& snapshot, const Trigger& trigger) {
+  const PredictorVariant& planned = plan_.variants[variant];
   const Horizon horizon = models_[planned.model]->bases[planned.window].horizon;
-  // Many series warn at one snapshot, and all have the same lead.
+  // Many variants warn at one snapshot, and all have the same lead.
   if (std::exchange(looked_up_, {snapshot.place, snapshot.time}) !=
       std::pair(snapshot.place, snapshot.time)) {
     next_ = facts_.failures.next(snapshot.place, snapshot.time + horizon.lead);
@@ -49,18 +117,19 @@ void WarningScorer::score(std::size_t series, const Snapshot& snapshot, const Tr
       static_cast<std::uint64_t>(
           length_within(facts_.observed, {snapshot.time, outcome.closed - 1}) / 1000),
       static_cast<std::uint64_t>(std::llround(trigger.confidence * 1e6))};
-  counts_.tallies[series][fold_] += one;
-  if (planned.min_probability && trigger.confidence < plan_.next_on_curve(series)) {
-    counts_.least_sure[series] += one;
+  counts_.tallies[variant][fold_] += one;
+  if (planned.min_probability && trigger.confidence < plan_.next_on_curve(variant)) {
+    counts_.least_sure[variant] += one;
   }
-  if (series < kHeadlineSeries) keep(series, snapshot, trigger, outcome.is_true ? next_ : nullptr);
+  if (variant < kHeadlineVariants)
+    keep(variant, snapshot, trigger, outcome.is_true ? next_ : nullptr);
 }
 
-void WarningScorer::keep(std::size_t series, const Snapshot& snapshot, const Trigger& trigger,
+void WarningScorer::keep(std::size_t variant, const Snapshot& snapshot, const Trigger& trigger,
                          const Failure* foreseen) {
-  const WarningSeries& planned = plan_.series[series];
+  const PredictorVariant& planned = plan_.variants[variant];
   const bool scoped = facts_.settings.scoped();
-  WarningCounts::Headline& headline = counts_.headlines[series];
+  WarningCounts::Headline& headline = counts_.headlines[variant];
   // A true warning goes with its failure, so that no resample has more of them than failures.
   const std::size_t part =
       plan_.resampled_part_of(foreseen == nullptr ? snapshot.time : foreseen->time);
@@ -76,7 +145,7 @@ void WarningScorer::keep(std::size_t series, const Snapshot& snapshot, const Tri
   if (scoped && planned.kind == PredictorKind::kAlways) return;
 
   const Warning warning =
-      explain(planned, snapshot, trigger, *models_[planned.model], facts_.vocabulary, observer_);
+      explain(planned, snapshot, trigger, *models_[planned.model], facts_.vocabulary, tracker_);
   if (foreseen != nullptr && !scoped) {
     check_locations(warning, facts_.failures.detail(*foreseen), headline);
   }
@@ -97,14 +166,14 @@ void WarningScorer::check_locations(const Warning& warning, const FailureDetail&
   };
   std::array<bool, kPlaceLevels> at_any{};
   for (const RankedLocation& ranked : warning.locations) {
-    const auto struck = failure.struck(ranked.location, book_);
+    const auto struck = failure.struck(ranked.location, place_cache_);
     if (&ranked == warning.locations.data()) add(headline.at_first, struck);
     std::ranges::transform(at_any, struck, at_any.begin(), std::logical_or{});
   }
   add(headline.at_any, at_any);
-  for (const Clue& clue : observer_.clues(warning.time)) {
-    if (clue.source == kFailedLast)
-      add(headline.at_last_failed, failure.struck(clue.location, book_));
+  for (const LocationHint& hint : tracker_.hints(warning.time)) {
+    if (hint.source == kFailedLast)
+      add(headline.at_last_failed, failure.struck(hint.location, place_cache_));
   }
 }
 

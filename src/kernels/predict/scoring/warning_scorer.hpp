@@ -5,12 +5,41 @@
 #include <string>
 #include <vector>
 
-#include "kernels/predict/scoring/cross_validation.hpp"
+#include "kernels/predict/facts.hpp"
 #include "kernels/predict/warning/warning.hpp"
 
 namespace rasmine::predict {
 
-// What the warnings of one series came to in one fold.
+// The first variants of a cross-validation: each predictor at the settings' own window.
+inline constexpr std::size_t kHeadlineVariants = kPredictorKinds.size();
+
+// The models of one fold, as PredictorVariant::model counts them.
+inline constexpr std::size_t kGrowingModel = 0;
+inline constexpr std::size_t kSlidingModel = 1;
+
+// What to learn, and which warnings to score where. Fold 0 is the first block that is tested.
+struct CrossValidation {
+  CrossValidation(const TrainingFacts& facts, Scheme scheme);
+
+  Scheme scheme;
+  std::size_t first_block;
+  std::size_t folds;
+  Period tested;
+  // One for each fold and then, in a forward validation, one more with a sliding window.
+  std::vector<TrainingPeriods> sets;
+  // By set, once they are learnt.
+  std::vector<Fitted> fitted;
+  std::vector<PredictorVariant> variants;
+  // The first times of the parts of `tested` that the intervals resample.
+  std::vector<Micros> resampled_parts;
+
+  std::vector<const Fitted*> models_of(std::size_t fold) const;
+  // The least probability of the variant after this one of the curve, or more than 1.
+  double next_on_curve(std::size_t point) const;
+  std::size_t resampled_part_of(Micros time) const;
+};
+
+// What the warnings of one variant came to in one fold.
 struct WarningTally {
   std::uint64_t warnings = 0;
   std::uint64_t true_warnings = 0;
@@ -21,7 +50,7 @@ struct WarningTally {
   WarningTally& operator+=(const WarningTally& more);
 };
 
-// A warning of a headline series, with what became of it. It does not own its texts.
+// A warning of a headline variant, with what became of it. It does not own its texts.
 struct TestedWarning {
   Micros time = 0;
   Micros cover_start = 0;
@@ -62,10 +91,10 @@ struct WarningCounts {
     std::vector<Micros> times{};
   };
 
-  // By series and fold.
+  // By variant and fold.
   std::vector<std::vector<WarningTally>> tallies;
   std::vector<Headline> headlines;
-  // By series, for those of the curve: the warnings that are too unsure for the next.
+  // By variant, for those of the curve: the warnings that are too unsure for the next.
   std::vector<WarningTally> least_sure;
 
   template <class Visit>
@@ -92,15 +121,15 @@ class WarningScorer {
  public:
   using Sink = std::function<void(const TestedWarning&)>;
 
-  // `observer` is the one whose snapshots the warnings come from. It adds to `counts`, and gives
-  // the sink the warnings of the headline series.
+  // `tracker` is the one whose snapshots the warnings come from. It adds to `counts`, and gives
+  // the sink the warnings of the headline variants.
   WarningScorer(const TrainingFacts& facts, const CrossValidation& plan, std::size_t fold,
-                const Observer& observer, WarningCounts& counts, Sink sink);
+                const HistoryTracker& tracker, WarningCounts& counts, Sink sink);
 
-  void score(std::size_t series, const Snapshot& snapshot, const Trigger& trigger);
+  void score(std::size_t variant, const Snapshot& snapshot, const Trigger& trigger);
 
  private:
-  void keep(std::size_t series, const Snapshot& snapshot, const Trigger& trigger,
+  void keep(std::size_t variant, const Snapshot& snapshot, const Trigger& trigger,
             const Failure* foreseen);
   void check_locations(const Warning& warning, const FailureDetail& failure,
                        WarningCounts::Headline& headline);
@@ -109,10 +138,10 @@ class WarningScorer {
   const CrossValidation& plan_;
   std::size_t fold_;
   std::vector<const Fitted*> models_;
-  const Observer& observer_;
+  const HistoryTracker& tracker_;
   WarningCounts& counts_;
   Sink sink_;
-  PlaceBook book_;
+  PlaceCache place_cache_;
   // The last snapshot, and the first failure after its lead.
   std::pair<PlaceId, Micros> looked_up_{kMachine, kLongAgo};
   const Failure* next_ = nullptr;

@@ -5,7 +5,7 @@
 namespace rasmine::predict {
 namespace {
 
-WarningSeries series_of(const Model& model) {
+PredictorVariant variant_of(const Model& model) {
   return {model.predictor, 0, model.fitted.main_window};
 }
 
@@ -33,16 +33,16 @@ bool Model::is_valid() const {
 
 Predictor::Predictor(Model model, Periods excluded, Sink sink)
     : model_(std::move(model)),
-      observer_({model_.settings, model_.thresholds.incident_gap, excluded, model_.hierarchy}),
-      warner_({series_of(model_)}, {&model_.fitted}, std::move(excluded)),
-      on_trigger_([this, sink = std::move(sink)](std::size_t /*series*/, const Snapshot& snapshot,
+      tracker_({model_.settings, model_.thresholds.incident_gap, excluded, model_.hierarchy}),
+      warner_({variant_of(model_)}, {&model_.fitted}, std::move(excluded)),
+      on_trigger_([this, sink = std::move(sink)](std::size_t /*variant*/, const Snapshot& snapshot,
                                                  const Trigger& trigger) {
-        sink(explain(series_of(model_), snapshot, trigger, model_.fitted, model_.vocabulary,
-                     observer_));
+        sink(explain(variant_of(model_), snapshot, trigger, model_.fitted, model_.vocabulary,
+                     tracker_));
       }),
       on_snapshot_([this](const Snapshot& snapshot) { warner_.consider(snapshot, on_trigger_); }) {
   index_types();
-  observer_.need_types(warner_.needed_types());
+  tracker_.need_types(warner_.needed_types());
 }
 
 void Predictor::index_types() {
@@ -70,11 +70,11 @@ bool Predictor::replace_model(Model model) {
   index_types();
   std::vector<std::uint32_t> new_ids;
   for (std::uint32_t id = 0; id < old.size(); ++id) new_ids.push_back(type_id(old.type(id)));
-  observer_.rename_types(new_ids, model_.vocabulary);
+  tracker_.rename_types(new_ids, model_.vocabulary);
   OpenWarnings open = std::move(warner_.open());
-  warner_ = Warner({series_of(model_)}, {&model_.fitted}, observer_.options().excluded);
+  warner_ = Warner({variant_of(model_)}, {&model_.fitted}, tracker_.options().excluded);
   warner_.open() = std::move(open);
-  observer_.need_types(warner_.needed_types());
+  tracker_.need_types(warner_.needed_types());
   return true;
 }
 

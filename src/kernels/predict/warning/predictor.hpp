@@ -6,14 +6,13 @@
 #include <string_view>
 #include <utility>
 
+#include "kernels/predict/history/tracker.hpp"
 #include "kernels/predict/model.hpp"
-#include "kernels/predict/observing/observer.hpp"
-#include "kernels/predict/warning/warner.hpp"
 #include "kernels/predict/warning/warning.hpp"
 
 namespace rasmine::predict {
 
-// Applies a model to a stream of pieces, in bounded memory. It joins the observer, the warner and
+// Applies a model to a stream of pieces, in bounded memory. It joins the tracker, the warner and
 // explain(), just as the evaluation does.
 class Predictor {
  public:
@@ -28,19 +27,19 @@ class Predictor {
   // The id to put in Piece::type. It holds until the model is replaced.
   std::uint32_t type_id(const EventType& type);
 
-  // Pieces come in time order, and those of one instant in the store's order. A single record is a
-  // piece too. An instant's warnings come out when a later piece arrives, or at flush().
+  // Pieces come in time order, and those of one time stamp in the store's order. A single record is
+  // a piece too. A time stamp's warnings come out when a later piece arrives, or at flush().
   void feed(const Piece& piece, std::string_view location) {
-    observer_.feed(piece, model_.vocabulary.traits(piece.type), location, on_snapshot_);
+    tracker_.feed(piece, model_.vocabulary.traits(piece.type), location, on_snapshot_);
   }
   // The same for a caller that has looked the location up in the model's hierarchy.
-  void feed(const Piece& piece, const Observer::Whereabouts& where) {
-    observer_.feed(piece, model_.vocabulary.traits(piece.type), where, on_snapshot_);
+  void feed(const Piece& piece, const HistoryTracker::LocatedPiece& where) {
+    tracker_.feed(piece, model_.vocabulary.traits(piece.type), where, on_snapshot_);
   }
-  void flush() { observer_.flush(on_snapshot_); }
+  void flush() { tracker_.flush(on_snapshot_); }
   // From now on it only follows the log, which is much quicker, and raises no warning.
   void mute() {
-    observer_.wants = [](PlaceId /*place*/, Micros /*time*/) { return false; };
+    tracker_.wants = [](PlaceId /*place*/, Micros /*time*/) { return false; };
   }
   Warner& warner() { return warner_; }
 
@@ -51,7 +50,7 @@ class Predictor {
   // The state, which belongs with model().
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive& observer_& warner_.open();
+    archive& tracker_& warner_.open();
   }
 
  private:
@@ -59,7 +58,7 @@ class Predictor {
 
   Model model_;
   std::map<std::pair<std::string, bool>, std::uint32_t> ids_;
-  Observer observer_;
+  HistoryTracker tracker_;
   Warner warner_;
   Warner::Sink on_trigger_;
   SnapshotSink on_snapshot_;

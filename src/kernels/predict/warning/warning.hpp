@@ -1,12 +1,97 @@
 #pragma once
 
+#include <functional>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "kernels/predict/observing/observer.hpp"
-#include "kernels/predict/warning/warner.hpp"
+#include "kernels/predict/history/tracker.hpp"
+#include "kernels/predict/model.hpp"
+#include "kernels/trees/flat_forest.hpp"
 
 namespace rasmine::predict {
+
+// One variant of warnings.
+struct PredictorVariant {
+  PredictorKind kind = PredictorKind::kMeta;
+  // Indices into the models given to the warner, and into that model's windows.
+  std::size_t model = 0;
+  std::size_t window = 0;
+  // For the stacked predictor: a probability to use in place of the trained threshold.
+  std::optional<double> min_probability{};
+};
+
+// Why a variant warns. It points into the model and the snapshot.
+struct Trigger {
+  // The predictor that spoke, which for `meta` is one of the base predictors.
+  PredictorKind source = PredictorKind::kAlways;
+  double confidence = 0;
+  const Rule* rule = nullptr;
+  Statistical::Match recurrence{};
+};
+
+// The warnings that are open, by place and variant: when each was raised, or kLongAgo.
+struct OpenWarnings {
+  absl::flat_hash_map<PlaceId, std::vector<Micros>> raised;
+
+  void drop_idle_places() {
+    absl::erase_if(raised,
+                   [](const auto& place) { return std::ranges::max(place.second) == kLongAgo; });
+  }
+  bool operator==(const OpenWarnings&) const = default;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    serialize_places(archive, raised);
+  }
+};
+
+// Decides at each snapshot which variants warn, and keeps each silent while its warning is open.
+class Warner {
+ public:
+  using Sink = std::function<void(std::size_t variant, const Snapshot&, const Trigger&)>;
+
+  // The models must outlive their use. No warning is raised whose cover meets `excluded`.
+  Warner(std::vector<PredictorVariant> variants, std::vector<const Fitted*> models,
+         Periods excluded);
+
+  // Those that the models name, with repeats.
+  std::vector<std::uint32_t> needed_types() const;
+
+  void consider(const Snapshot& snapshot, const Sink& sink);
+
+  // Drops the warnings that have run out by `time`.
+  void expire(Micros time);
+  OpenWarnings& open() { return open_; }
+
+ private:
+  // What one model says of the present snapshot. Each part is worked out when a variant first asks.
+  struct ModelOutput {
+    struct AtWindow {
+      std::optional<RuleSet::Matches> rules;
+      std::optional<Statistical::Matches> recurrences;
+      std::optional<double> probability;
+    };
+    trees::FlatForest forest;
+    std::vector<float> features;
+    std::optional<double> score{};
+    std::vector<AtWindow> windows{};
+  };
+
+  std::optional<Trigger> judge(const PredictorVariant& variant, const Snapshot& snapshot);
+  std::optional<Trigger> judge_stacked(const PredictorVariant& variant, const Snapshot& snapshot);
+
+  std::vector<PredictorVariant> variants_;
+  std::vector<const Fitted*> models_;
+  std::vector<Horizon> horizons_;
+  Periods excluded_;
+  std::vector<std::size_t> every_variant_;
+  std::vector<std::size_t> baseline_variant_;
+  OpenWarnings open_;
+  Micros next_sweep_ = kLongAgo;
+  std::vector<ModelOutput> outputs_;
+};
 
 struct Warning {
   Micros time = 0;
@@ -27,8 +112,8 @@ struct Warning {
   bool operator==(const Warning&) const = default;
 };
 
-// Puts a trigger into words. Call it from the warner's sink, while the observer is at the snapshot.
-Warning explain(const WarningSeries& series, const Snapshot& snapshot, const Trigger& trigger,
-                const Fitted& model, const Vocabulary& vocabulary, const Observer& observer);
+// Puts a trigger into words. Call it from the warner's sink, while the tracker is at the snapshot.
+Warning explain(const PredictorVariant& variant, const Snapshot& snapshot, const Trigger& trigger,
+                const Fitted& model, const Vocabulary& vocabulary, const HistoryTracker& tracker);
 
 }  // namespace rasmine::predict

@@ -6,12 +6,12 @@
 #include <vector>
 
 #include "kernels/base/time.hpp"
-#include "kernels/predict/observing/places.hpp"
+#include "kernels/predict/history/places.hpp"
 
 namespace rasmine::predict {
 
-// Counts in which an event fades by a factor of e in 5 minutes, in an hour and in a day.
-using Counts = std::array<float, 3>;
+// CountsByScale in which an event fades by a factor of e in 5 minutes, in an hour and in a day.
+using CountsByScale = std::array<float, 3>;
 inline constexpr std::size_t kMinutes = 0;
 inline constexpr std::size_t kHourly = 1;
 inline constexpr std::size_t kDaily = 2;
@@ -21,16 +21,16 @@ struct RecentType {
   std::uint32_t type = 0;
   std::uint32_t category = 0;
   Micros age = 0;
-  Counts counts{};
+  CountsByScale counts{};
   bool fatal = false;
   // Its event is at this snapshot, and is its first in this minute or opens a failure.
-  bool arriving = false;
+  bool sighted = false;
   // Its event is at this snapshot, and is its first in this failure.
-  bool opening = false;
+  bool first_in_failure = false;
 };
 
 // What has gone on at a place, or on the whole machine. Times are in seconds.
-enum Pulse : std::uint8_t {
+enum Summary : std::uint8_t {
   kEventsMinutes,
   kEventsHourly,
   kEventsDaily,
@@ -43,22 +43,22 @@ enum Pulse : std::uint8_t {
   kSinceThirdFailure,
   kFailuresDaily,
   kFailuresWeekly,
-  kPulseSize
+  kSummarySize
 };
 
-struct Surroundings {
-  std::array<float, kPulseSize> own{};
-  std::array<float, kPulseSize> machine{};
-  Counts runs{};
-  // Counts of non-fatal runs by level: at the busiest place, and at this snapshot's.
-  std::array<Counts, kPlaceLevels> hottest{};
-  std::array<Counts, kPlaceLevels> here{};
+struct Activity {
+  std::array<float, kSummarySize> own{};
+  std::array<float, kSummarySize> machine{};
+  CountsByScale runs{};
+  // CountsByScale of non-fatal runs by level: at the busiest place, and at this snapshot's.
+  std::array<CountsByScale, kPlaceLevels> busiest{};
+  std::array<CountsByScale, kPlaceLevels> here{};
 };
 
 // A flood of distinct messages would otherwise cost the square of their number.
 inline constexpr std::size_t kMostRecentTypes = 256;
 
-// What is known at one place once all records of one instant are in.
+// What is known at one place once all records of one time stamp are in.
 struct Snapshot {
   Micros time = 0;
   PlaceId place = kMachine;
@@ -66,12 +66,12 @@ struct Snapshot {
   bool has_fatal_event = false;
   // What is predicted has just happened, and that is known.
   bool has_failure = false;
-  // Some type is arriving. Learnt predictors look at salient snapshots only, so a storm of events
-  // costs and weighs no more than one event a minute. Only then are the fields below filled.
-  bool salient = false;
-  // By type: those of this instant, the latest kMostRecentTypes, and the observer's needed ones.
+  // Some type is sighted. Learnt predictors look at snapshots with a sighting only, so a storm of
+  // events costs and weighs no more than one event a minute. Only then are the fields below filled.
+  bool has_sighting = false;
+  // By type: those of this time stamp, the latest kMostRecentTypes, and the tracker's needed ones.
   std::vector<RecentType> recent;
-  Surroundings surroundings;
+  Activity activity;
 };
 
 }  // namespace rasmine::predict

@@ -9,13 +9,13 @@
 #include <vector>
 
 #include "kernels/base/fields.hpp"
-#include "kernels/predict/observing/place_history.hpp"
-#include "kernels/predict/observing/places.hpp"
+#include "kernels/predict/history/place_history.hpp"
+#include "kernels/predict/history/places.hpp"
 
 namespace rasmine::predict {
 
 // A location that the recent past points to.
-struct Clue {
+struct LocationHint {
   // The type of the run that started there, or one of the two below.
   std::uint32_t source = 0;
   Micros time = 0;
@@ -31,14 +31,14 @@ class RecentLocations {
   // Of a non-fatal run, in the places that enclose it.
   void count_run(Micros time, const std::array<PlaceId, kPlaceLevels>& levels);
   // Of any run.
-  void note_clue(Micros time, std::uint32_t type, std::string_view location);
+  void note_hint(Micros time, std::uint32_t type, std::string_view location);
   void note_failure(Micros time, std::string_view location);
 
-  // Fills the surroundings's counts of runs. `levels` enclose the snapshot's place.
+  // Fills the activity's counts of runs. `levels` enclose the snapshot's place.
   void describe(Micros time, const std::array<PlaceId, kPlaceLevels>& levels,
-                Surroundings& surroundings) const;
+                Activity& activity) const;
   // In no order, and valid until the next change.
-  std::vector<Clue> clues(Micros time, Micros look_back) const;
+  std::vector<LocationHint> hints(Micros time, Micros look_back) const;
   void rename_types(const std::vector<std::uint32_t>& new_ids);
   void forget_old(Micros time, Micros look_back);
 
@@ -49,14 +49,14 @@ class RecentLocations {
       if (type >= by_type.size()) by_type.resize(type + 1);
       by_type[type] = ring;
     }
-    archive& by_type& failed_& runs_& hottest_;
+    archive& by_type& failed_& runs_& busiest_;
     if constexpr (Archive::is_loading::value) {
       latest_.clear();
       for (std::uint32_t type = 0; type < by_type.size(); ++type) {
         if (by_type[type].latest() != kLongAgo) latest_[type] = std::move(by_type[type]);
       }
     }
-    serialize_places(archive, heat_);
+    serialize_places(archive, runs_by_place_);
   }
 
  private:
@@ -74,25 +74,25 @@ class RecentLocations {
   // By type, for those of the last day or so.
   absl::flat_hash_map<std::uint32_t, Ring> latest_;
   Ring failed_;
-  FadingCounts runs_;
-  std::array<FadingCounts, kPlaceLevels> hottest_;
-  absl::flat_hash_map<PlaceId, FadingCounts> heat_;
+  DecayedCounts runs_;
+  std::array<DecayedCounts, kPlaceLevels> busiest_;
+  absl::flat_hash_map<PlaceId, DecayedCounts> runs_by_place_;
 };
 
-// How often the clues of one source named the place that then failed, counted at each of the two
+// How often the hints of one source named the place that then failed, counted at each of the two
 // narrowest levels.
-struct ClueRecord {
+struct HintRecord {
   std::uint64_t given = 0;
   std::uint64_t right = 0;
 
-  ClueRecord& operator+=(const ClueRecord& more) {
+  HintRecord& operator+=(const HintRecord& more) {
     given += more.given;
     right += more.right;
     return *this;
   }
 };
 
-using ClueRecords = std::map<std::uint32_t, ClueRecord>;
+using HintRecords = std::map<std::uint32_t, HintRecord>;
 
 struct RankedLocation {
   std::string location;
@@ -102,6 +102,7 @@ struct RankedLocation {
 };
 
 // The likeliest locations of a coming failure, best first.
-std::vector<RankedLocation> rank_locations(std::span<const Clue> clues, const ClueRecords& records);
+std::vector<RankedLocation> rank_locations(std::span<const LocationHint> hints,
+                                           const HintRecords& records);
 
 }  // namespace rasmine::predict

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/predict/observing/places.hpp"
+#include "kernels/predict/history/places.hpp"
 #include "kernels/predict/periods.hpp"
 #include "kernels/predict/settings.hpp"
 #include "kernels/runs/run.hpp"
@@ -34,7 +34,7 @@ struct FailureDetail {
   std::string_view first_location;
 
   // At which levels `location` is in the same place as the failure.
-  std::array<bool, kPlaceLevels> struck(std::string_view location, PlaceBook& book) const;
+  std::array<bool, kPlaceLevels> struck(std::string_view location, PlaceCache& place_cache) const;
 };
 
 // Failures in time order, as plain arrays that ranks can send.
@@ -114,7 +114,7 @@ class Failures {
   // Of the failure before it at its place, or kLongAgo.
   Micros previous_time(const Failure& failure) const;
 
-  struct Range {
+  struct IndexRange {
     std::uint32_t begin = 0;
     std::uint32_t end = 0;
   };
@@ -123,7 +123,7 @@ class Failures {
   // The failures' times and indices in order of place, and where each place's are.
   std::vector<Micros> times_;
   std::vector<std::uint32_t> indices_;
-  absl::flat_hash_map<PlaceId, Range> places_;
+  absl::flat_hash_map<PlaceId, IndexRange> places_;
   // By failure: the index of the one before it at its place, or its own.
   std::vector<std::uint32_t> previous_;
 };

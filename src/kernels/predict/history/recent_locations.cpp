@@ -1,4 +1,4 @@
-#include "kernels/predict/observing/recent_locations.hpp"
+#include "kernels/predict/history/recent_locations.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -10,10 +10,10 @@ namespace {
 
 constexpr std::size_t kRankedLocations = 5;
 
-// Shrunk towards a small chance, so that one lucky clue does not lead the ranking.
-double reliability(const ClueRecords& records, std::uint32_t source) {
+// Shrunk towards a small chance, so that one lucky hint does not lead the ranking.
+double reliability(const HintRecords& records, std::uint32_t source) {
   const auto found = records.find(source);
-  const ClueRecord record = found == records.end() ? ClueRecord{} : found->second;
+  const HintRecord record = found == records.end() ? HintRecord{} : found->second;
   return (static_cast<double>(record.right) + 0.05) / (static_cast<double>(record.given) + 5);
 }
 
@@ -29,7 +29,7 @@ void RecentLocations::Ring::push(Micros time, std::string_view location) {
   std::memcpy(slot.data(), location.data(), location.size());
 }
 
-void RecentLocations::note_clue(Micros time, std::uint32_t type, std::string_view location) {
+void RecentLocations::note_hint(Micros time, std::uint32_t type, std::string_view location) {
   if (!location.empty()) latest_[type].push(time, location);
 }
 
@@ -38,10 +38,10 @@ void RecentLocations::count_run(Micros time, const std::array<PlaceId, kPlaceLev
   runs_.add(minute);
   for (std::size_t level = 0; level < kPlaceLevels; ++level) {
     if (levels[level] == kMachine) continue;
-    const CountLanes heat = heat_[levels[level]].add(minute);
+    const CountLanes here = runs_by_place_[levels[level]].add(minute);
     // All places fade alike, so only the one that was counted can overtake.
-    const CountLanes most = hottest_[level].lanes_at(minute);
-    hottest_[level].set(minute, most > heat ? most : heat);
+    const CountLanes most = busiest_[level].lanes_at(minute);
+    busiest_[level].set(minute, most > here ? most : here);
   }
 }
 
@@ -50,30 +50,31 @@ void RecentLocations::note_failure(Micros time, std::string_view location) {
 }
 
 void RecentLocations::describe(Micros time, const std::array<PlaceId, kPlaceLevels>& levels,
-                               Surroundings& surroundings) const {
+                               Activity& activity) const {
   const std::int64_t minute = floor_divide(time, kMinute);
-  surroundings.runs = runs_.at(minute);
+  activity.runs = runs_.at(minute);
   for (std::size_t level = 0; level < kPlaceLevels; ++level) {
-    surroundings.hottest[level] = hottest_[level].at(minute);
-    const auto found = heat_.find(levels[level]);
-    surroundings.here[level] = found == heat_.end() ? Counts{} : found->second.at(minute);
+    activity.busiest[level] = busiest_[level].at(minute);
+    const auto found = runs_by_place_.find(levels[level]);
+    activity.here[level] =
+        found == runs_by_place_.end() ? CountsByScale{} : found->second.at(minute);
   }
 }
 
-std::vector<Clue> RecentLocations::clues(Micros time, Micros look_back) const {
-  std::vector<Clue> clues;
+std::vector<LocationHint> RecentLocations::hints(Micros time, Micros look_back) const {
+  std::vector<LocationHint> hints;
   for (const auto& [type, ring] : latest_) {
     for (std::size_t slot = 0; slot < ring.times.size(); ++slot) {
       if (time - ring.times[slot] > look_back) continue;
-      clues.push_back({type, ring.times[slot], ring.locations[slot]});
+      hints.push_back({type, ring.times[slot], ring.locations[slot]});
     }
   }
   for (std::size_t slot = 0; slot < failed_.times.size(); ++slot) {
     if (failed_.times[slot] == kLongAgo) continue;
-    clues.push_back({slot == failed_.newest ? kFailedLast : kFailedEarlier, failed_.times[slot],
+    hints.push_back({slot == failed_.newest ? kFailedLast : kFailedEarlier, failed_.times[slot],
                      failed_.locations[slot]});
   }
-  return clues;
+  return hints;
 }
 
 void RecentLocations::rename_types(const std::vector<std::uint32_t>& new_ids) {
@@ -84,30 +85,30 @@ void RecentLocations::forget_old(Micros time, Micros look_back) {
   absl::erase_if(latest_,
                  [&](const auto& entry) { return time - entry.second.latest() > look_back; });
   const std::int64_t oldest = floor_divide(time - kDay, kMinute);
-  absl::erase_if(heat_, [&](const auto& entry) { return entry.second.minute < oldest; });
+  absl::erase_if(runs_by_place_, [&](const auto& entry) { return entry.second.minute < oldest; });
 }
 
-std::vector<RankedLocation> rank_locations(std::span<const Clue> clues,
-                                           const ClueRecords& records) {
+std::vector<RankedLocation> rank_locations(std::span<const LocationHint> hints,
+                                           const HintRecords& records) {
   struct Weighed {
     std::string_view location;
     double chance = 0;
     Micros time = 0;
   };
   std::vector<Weighed> weighed;
-  for (const Clue& clue : clues) {
-    weighed.push_back({clue.location, reliability(records, clue.source), clue.time});
+  for (const LocationHint& hint : hints) {
+    weighed.push_back({hint.location, reliability(records, hint.source), hint.time});
   }
   // Sorted by content, so that the products below do not depend on the ids of types.
   std::ranges::sort(weighed, {}, [](const Weighed& w) { return std::tuple(w.location, w.chance); });
   std::vector<Weighed> merged;
-  for (const Weighed& clue : weighed) {
-    if (merged.empty() || merged.back().location != clue.location) {
-      merged.push_back(clue);
+  for (const Weighed& hint : weighed) {
+    if (merged.empty() || merged.back().location != hint.location) {
+      merged.push_back(hint);
       continue;
     }
-    merged.back().chance = 1 - (1 - merged.back().chance) * (1 - clue.chance);
-    merged.back().time = std::max(merged.back().time, clue.time);
+    merged.back().chance = 1 - (1 - merged.back().chance) * (1 - hint.chance);
+    merged.back().time = std::max(merged.back().time, hint.time);
   }
   std::ranges::sort(merged, {},
                     [](const Weighed& w) { return std::tuple(-w.chance, -w.time, w.location); });

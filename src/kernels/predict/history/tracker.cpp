@@ -1,21 +1,21 @@
-#include "kernels/predict/observing/observer.hpp"
+#include "kernels/predict/history/tracker.hpp"
 
 #include <algorithm>
 
 namespace rasmine::predict {
 
-Observer::Observer(ObserverOptions options)
-    : options_(std::move(options)), book_(options_.hierarchy, options_.settings.scope) {}
+HistoryTracker::HistoryTracker(TrackerOptions options)
+    : options_(std::move(options)), place_cache_(options_.hierarchy, options_.settings.scope) {}
 
-void Observer::feed(const Piece& piece, TypeTraits traits, std::string_view location,
-                    const SnapshotSink& sink) {
+void HistoryTracker::feed(const Piece& piece, TypeTraits traits, std::string_view location,
+                          const SnapshotSink& sink) {
   const bool located = options_.needs_locations();
   if (!traits.fatal && !(located ? piece.starts_run() : piece.starts_event())) return;
-  feed(piece, traits, {location, book_.find(located ? location : "")}, sink);
+  feed(piece, traits, {location, place_cache_.find(located ? location : "")}, sink);
 }
 
-void Observer::feed(const Piece& piece, TypeTraits traits, const Whereabouts& where,
-                    const SnapshotSink& sink) {
+void HistoryTracker::feed(const Piece& piece, TypeTraits traits, const LocatedPiece& where,
+                          const SnapshotSink& sink) {
   if (piece.first != now_) {
     if (!pending_.empty()) flush(sink);
     advance(piece.first);
@@ -23,11 +23,11 @@ void Observer::feed(const Piece& piece, TypeTraits traits, const Whereabouts& wh
   const bool fails = note(machine_, piece, traits, piece.starts_event());
   const bool matters = fails || piece.starts_event();
   const auto& [location, entry, watched] = where;
-  if (options_.with_surroundings && !in_maintenance_) {
+  if (options_.with_activity && !in_maintenance_) {
     if (piece.starts_run() && !traits.fatal) locations_.count_run(now_, entry.levels);
-    // At a scope a warning has its place, and needs no clue to one.
+    // At a scope a warning has its place, and needs no hint to one.
     if (piece.starts_run() && !options_.settings.scoped())
-      locations_.note_clue(now_, piece.type, location);
+      locations_.note_hint(now_, piece.type, location);
     if (fails) locations_.note_failure(now_, location);
   }
   if (!options_.settings.scoped()) {
@@ -41,8 +41,8 @@ void Observer::feed(const Piece& piece, TypeTraits traits, const Whereabouts& wh
   }
 }
 
-bool Observer::note(PlaceHistory& history, const Piece& piece, TypeTraits traits,
-                    bool is_event) const {
+bool HistoryTracker::note(PlaceHistory& history, const Piece& piece, TypeTraits traits,
+                          bool is_event) const {
   const Target target = options_.settings.target;
   const bool starts_incident =
       traits.fatal &&
@@ -51,7 +51,7 @@ bool Observer::note(PlaceHistory& history, const Piece& piece, TypeTraits traits
   const bool fails = target == Target::kEvent ? traits.fatal && is_event : starts_incident;
   if (fails) history.note_failure(now_);
   if (!is_event) return fails;
-  // At a scope, only the machine's pulse is asked for.
+  // At a scope, only the machine's summary is asked for.
   if (&history == &machine_ && options_.settings.scoped()) {
     history.count_event(now_, traits.fatal);
   } else {
@@ -60,7 +60,7 @@ bool Observer::note(PlaceHistory& history, const Piece& piece, TypeTraits traits
   return fails;
 }
 
-void Observer::advance(Micros time) {
+void HistoryTracker::advance(Micros time) {
   now_ = time;
   in_maintenance_ = !options_.excluded.empty() && contains(options_.excluded, time);
   if (time < next_day_) return;
@@ -75,7 +75,7 @@ void Observer::advance(Micros time) {
   }
 }
 
-void Observer::flush(const SnapshotSink& sink) {
+void HistoryTracker::flush(const SnapshotSink& sink) {
   if (pending_.size() > 1) {
     std::ranges::stable_sort(pending_, {}, &Pending::place);
     const auto same_place = [](const Pending& a, const Pending& b) { return a.place == b.place; };
@@ -87,27 +87,27 @@ void Observer::flush(const SnapshotSink& sink) {
   pending_.clear();
 }
 
-void Observer::emit(const Pending& pending, const SnapshotSink& sink) {
+void HistoryTracker::emit(const Pending& pending, const SnapshotSink& sink) {
   const PlaceHistory& history = pending.place == kMachine ? machine_ : histories_.at(pending.place);
   snapshot_.place = pending.place;
   history.mark(now_, snapshot_);
   if (is_known_later(options_.settings.target)) snapshot_.has_failure = false;
   snapshot_.recent.clear();
-  if (snapshot_.salient) {
-    const std::size_t most = options_.with_surroundings ? kMostRecentTypes : needed_types_.size();
+  if (snapshot_.has_sighting) {
+    const std::size_t most = options_.with_activity ? kMostRecentTypes : needed_types_.size();
     history.list_recent(
-        now_, {options_.settings.look_back(), options_.with_surroundings, most, needed_types_},
+        now_, {options_.settings.look_back(), options_.with_activity, most, needed_types_},
         snapshot_.recent);
-    if (options_.with_surroundings) {
-      snapshot_.surroundings.own = history.pulse(now_);
-      if (pending.place != kMachine) snapshot_.surroundings.machine = machine_.pulse(now_);
-      locations_.describe(now_, pending.levels, snapshot_.surroundings);
+    if (options_.with_activity) {
+      snapshot_.activity.own = history.summary(now_);
+      if (pending.place != kMachine) snapshot_.activity.machine = machine_.summary(now_);
+      locations_.describe(now_, pending.levels, snapshot_.activity);
     }
   }
   sink(snapshot_);
 }
 
-void Observer::recall(const Failure& failure, std::string_view first_location) {
+void HistoryTracker::recall(const Failure& failure, std::string_view first_location) {
   PlaceHistory& history = failure.place == kMachine ? machine_ : histories_[failure.place];
   history.note_fatal_records({failure.time, failure.last}, options_.incident_gap);
   if (contains(options_.excluded, failure.time)) return;
@@ -115,20 +115,20 @@ void Observer::recall(const Failure& failure, std::string_view first_location) {
   if (failure.place == kMachine) locations_.note_failure(failure.time, first_location);
 }
 
-void Observer::rename_types(const std::vector<std::uint32_t>& new_ids,
-                            const Vocabulary& vocabulary) {
+void HistoryTracker::rename_types(const std::vector<std::uint32_t>& new_ids,
+                                  const Vocabulary& vocabulary) {
   machine_.rename_types(new_ids, vocabulary);
   for (auto& entry : histories_) entry.second.rename_types(new_ids, vocabulary);
   locations_.rename_types(new_ids);
 }
 
-void Observer::need_types(std::vector<std::uint32_t> types) {
+void HistoryTracker::need_types(std::vector<std::uint32_t> types) {
   std::ranges::sort(types);
   types.erase(std::unique(types.begin(), types.end()), types.end());
   needed_types_ = std::move(types);
 }
 
-std::vector<RecentType> Observer::recent(PlaceId place, Micros time) const {
+std::vector<RecentType> HistoryTracker::recent(PlaceId place, Micros time) const {
   std::vector<RecentType> recent;
   const auto found = histories_.find(place);
   if (place != kMachine && found == histories_.end()) return recent;
@@ -137,11 +137,11 @@ std::vector<RecentType> Observer::recent(PlaceId place, Micros time) const {
   return recent;
 }
 
-std::vector<Clue> Observer::clues(Micros time) const {
-  return locations_.clues(time, options_.settings.look_back());
+std::vector<LocationHint> HistoryTracker::hints(Micros time) const {
+  return locations_.hints(time, options_.settings.look_back());
 }
 
-std::string Observer::place_name(PlaceId place) const {
+std::string HistoryTracker::place_name(PlaceId place) const {
   const auto found = histories_.find(place);
   return found == histories_.end() ? std::string() : found->second.name;
 }

@@ -6,26 +6,26 @@
 #include <vector>
 
 #include "kernels/base/fields.hpp"
-#include "kernels/predict/observing/failures.hpp"
-#include "kernels/predict/observing/place_history.hpp"
-#include "kernels/predict/observing/recent_locations.hpp"
-#include "kernels/predict/observing/snapshot.hpp"
+#include "kernels/predict/history/failures.hpp"
+#include "kernels/predict/history/place_history.hpp"
+#include "kernels/predict/history/recent_locations.hpp"
+#include "kernels/predict/history/snapshot.hpp"
 #include "kernels/predict/periods.hpp"
 #include "kernels/predict/settings.hpp"
 #include "kernels/runs/run.hpp"
 
 namespace rasmine::predict {
 
-struct ObserverOptions {
+struct TrackerOptions {
   Settings settings;
   Micros incident_gap = Thresholds{}.incident_gap;
   // Maintenance, whose events and failures are ignored.
   Periods excluded;
   LocationHierarchy hierarchy;
-  // Whether to follow locations and fill Snapshot::surroundings. Rules need neither.
-  bool with_surroundings = true;
+  // Whether to follow locations and fill Snapshot::activity. Rules need neither.
+  bool with_activity = true;
 
-  bool needs_locations() const { return with_surroundings || settings.scoped(); }
+  bool needs_locations() const { return with_activity || settings.scoped(); }
 };
 
 using SnapshotSink = std::function<void(const Snapshot&)>;
@@ -33,21 +33,21 @@ using SnapshotSink = std::function<void(const Snapshot&)>;
 // Turns pieces into snapshots, from the past alone and in bounded memory. Training and prediction
 // both see the log through it. At machine scope its events are those of the store; at a place
 // they are the runs that start there.
-class Observer {
+class HistoryTracker {
  public:
-  explicit Observer(ObserverOptions options);
+  explicit HistoryTracker(TrackerOptions options);
 
-  // Pieces come in the store's order. An instant's snapshots reach the sink when a later piece
+  // Pieces come in the store's order. A time stamp's snapshots reach the sink when a later piece
   // comes, or at flush().
   void feed(const Piece& piece, TypeTraits traits, std::string_view location,
             const SnapshotSink& sink);
   // The same for a caller that has looked the location up, and leaves some places to others.
-  struct Whereabouts {
+  struct LocatedPiece {
     std::string_view location;
-    const PlaceBook::Entry& places;
+    const EnclosingPlaces& places;
     bool watched = true;
   };
-  void feed(const Piece& piece, TypeTraits traits, const Whereabouts& where,
+  void feed(const Piece& piece, TypeTraits traits, const LocatedPiece& where,
             const SnapshotSink& sink);
   void flush(const SnapshotSink& sink);
 
@@ -59,17 +59,17 @@ class Observer {
 
   // The state as of `time`, which is no earlier than the last piece. The sightings have no counts.
   std::vector<RecentType> recent(PlaceId place, Micros time) const;
-  std::vector<Clue> clues(Micros time) const;
+  std::vector<LocationHint> hints(Micros time) const;
   std::string place_name(PlaceId place) const;
 
-  // Snapshots list these whenever they are recent, even in a flood of others. Without surroundings
-  // they may list no others but those of their own instant.
+  // Snapshots list these whenever they are recent, even in a flood of others. Without activity
+  // they may list no others but those of their own time stamp.
   void need_types(std::vector<std::uint32_t> types);
 
   // If set, the snapshots that it declines are not made.
   std::function<bool(PlaceId place, Micros time)> wants;
 
-  const ObserverOptions& options() const { return options_; }
+  const TrackerOptions& options() const { return options_; }
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
@@ -90,8 +90,8 @@ class Observer {
   bool note(PlaceHistory& history, const Piece& piece, TypeTraits traits, bool is_event) const;
   void emit(const Pending& pending, const SnapshotSink& sink);
 
-  ObserverOptions options_;
-  PlaceBook book_;
+  TrackerOptions options_;
+  PlaceCache place_cache_;
   Micros now_ = kLongAgo;
   Micros next_day_ = kLongAgo;
   bool in_maintenance_ = false;

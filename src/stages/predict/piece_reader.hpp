@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "io/store/timeline.hpp"
-#include "kernels/predict/observing/places.hpp"
+#include "kernels/predict/history/places.hpp"
 #include "mpi/partition.hpp"
 
 namespace rasmine::stages {
@@ -15,15 +15,18 @@ namespace rasmine::stages {
 // A block of pieces, whose locations are looked up in the hierarchy as they are first asked for.
 class LocatedBlock {
  public:
-  LocatedBlock(std::size_t index, Block block, predict::PlaceBook& book)
-      : index_(index), block_(std::move(block)), book_(&book), entries_(block_.locations.size()) {}
+  LocatedBlock(std::size_t index, Block block, predict::PlaceCache& place_cache)
+      : index_(index),
+        block_(std::move(block)),
+        place_cache_(&place_cache),
+        entries_(block_.locations.size()) {}
 
   std::size_t index() const { return index_; }
   std::span<const Piece> pieces() const { return block_.pieces; }
   std::string_view location(const Piece& piece) const { return block_.locations[piece.location]; }
-  const predict::PlaceBook::Entry& places(const Piece& piece) {
+  const predict::EnclosingPlaces& places(const Piece& piece) {
     auto& entry = entries_[piece.location];
-    return entry ? *entry : entry.emplace(book_->find(location(piece)));
+    return entry ? *entry : entry.emplace(place_cache_->find(location(piece)));
   }
   std::uint64_t bytes() const {
     return pieces().size_bytes() + block_.locations.memory_bytes() +
@@ -33,17 +36,18 @@ class LocatedBlock {
  private:
   std::size_t index_;
   Block block_;
-  predict::PlaceBook* book_;
-  std::vector<std::optional<predict::PlaceBook::Entry>> entries_;
+  predict::PlaceCache* place_cache_;
+  std::vector<std::optional<predict::EnclosingPlaces>> entries_;
 };
 
 // Reads parts of a timeline, and keeps the blocks last read as far as its budget allows. Its walks
 // call visit(piece, block) in the store's order, and pass over outliers and duplicate DOWNs.
-class LogWalker {
+class PieceReader {
  public:
-  LogWalker(const io::Timeline& timeline, predict::PlaceBook book, std::uint64_t budget_bytes)
-      : timeline_(timeline), book_(std::move(book)), budget_bytes_(budget_bytes) {}
-  LogWalker(const LogWalker&) = delete;
+  PieceReader(const io::Timeline& timeline, predict::PlaceCache place_cache,
+              std::uint64_t budget_bytes)
+      : timeline_(timeline), place_cache_(std::move(place_cache)), budget_bytes_(budget_bytes) {}
+  PieceReader(const PieceReader&) = delete;
 
   // The pieces that start in `period`.
   template <class Visit>
@@ -118,13 +122,14 @@ class LogWalker {
     const auto found = std::ranges::find(cache_, index, &LocatedBlock::index);
     if (found != cache_.end()) return *found;
     keep_to_budget();
-    cache_.emplace_back(index, timeline_.read_block(index, io::BlockText::kLocations), book_);
+    cache_.emplace_back(index, timeline_.read_block(index, io::BlockText::kLocations),
+                        place_cache_);
     held_bytes_ += cache_.back().bytes();
     return cache_.back();
   }
 
   const io::Timeline& timeline_;
-  predict::PlaceBook book_;
+  predict::PlaceCache place_cache_;
   std::uint64_t budget_bytes_;
   std::uint64_t held_bytes_ = 0;
   std::uint64_t walked_ = 0;

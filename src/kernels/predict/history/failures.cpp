@@ -1,4 +1,4 @@
-#include "kernels/predict/observing/failures.hpp"
+#include "kernels/predict/history/failures.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -19,10 +19,10 @@ struct DetailSizes {
 }  // namespace
 
 std::array<bool, kPlaceLevels> FailureDetail::struck(std::string_view location,
-                                                     PlaceBook& book) const {
+                                                     PlaceCache& place_cache) const {
   const bool reported = std::ranges::count(reporters, place_id(location)) > 0;
-  const std::array<PlaceId, kPlaceLevels> own = book.find(first_location).levels;
-  const std::array<PlaceId, kPlaceLevels> other = book.find(location).levels;
+  const std::array<PlaceId, kPlaceLevels> own = place_cache.find(first_location).levels;
+  const std::array<PlaceId, kPlaceLevels> other = place_cache.find(location).levels;
   std::array<bool, kPlaceLevels> same{};
   for (std::size_t level = 0; level < kPlaceLevels; ++level) {
     same[level] = reported || (own[level] != kMachine && own[level] == other[level]);
@@ -152,7 +152,7 @@ Failures::Failures(FailureList list)
     taken += std::exchange(range.end, taken);
   }
   for (std::uint32_t index = 0; index < all().size(); ++index) {
-    Range& range = places_[all()[index].place];
+    IndexRange& range = places_[all()[index].place];
     previous_[index] = range.end == range.begin ? index : indices_[range.end - 1];
     times_[range.end] = all()[index].time;
     indices_[range.end++] = index;

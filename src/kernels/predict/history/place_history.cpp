@@ -1,4 +1,4 @@
-#include "kernels/predict/observing/place_history.hpp"
+#include "kernels/predict/history/place_history.hpp"
 
 #include <absl/container/inlined_vector.h>
 
@@ -13,7 +13,7 @@ constexpr Micros kWeek = 7 * kDay;
 constexpr Micros kTypeMemory = kWeek;
 constexpr Micros kFailureMemory = 90 * kDay;
 
-double faded(double count, Micros elapsed, Micros scale) {
+double decayed(double count, Micros elapsed, Micros scale) {
   if (elapsed > kFailureMemory) return 0;
   return count * std::exp(-static_cast<double>(elapsed) / static_cast<double>(scale));
 }
@@ -24,7 +24,7 @@ float seconds(Micros elapsed, Micros most) {
 
 }  // namespace
 
-CountLanes fading_over(std::int64_t minutes) {
+CountLanes decay_over(std::int64_t minutes) {
   const auto factor = [&](double scale) {
     // Cut short before the floats become subnormal and slow.
     const double exponent = static_cast<double>(minutes) / scale;
@@ -33,10 +33,10 @@ CountLanes fading_over(std::int64_t minutes) {
   return CountLanes{factor(5), factor(60), factor(24 * 60), 0};
 }
 
-const std::array<CountLanes, 4096> kFadingByMinutes = [] {
+const std::array<CountLanes, 4096> kDecayByMinutes = [] {
   std::array<CountLanes, 4096> table{};
   for (std::size_t minutes = 0; minutes < table.size(); ++minutes) {
-    table[minutes] = fading_over(static_cast<std::int64_t>(minutes));
+    table[minutes] = decay_over(static_cast<std::int64_t>(minutes));
   }
   return table;
 }();
@@ -49,8 +49,8 @@ bool PlaceHistory::note_fatal_records(Period records, Micros incident_gap) {
 }
 
 void PlaceHistory::note_failure(Micros time) {
-  daily_failures_ = faded(daily_failures_, time - failures_[0], kDay) + 1;
-  weekly_failures_ = faded(weekly_failures_, time - failures_[0], kWeek) + 1;
+  daily_failures_ = decayed(daily_failures_, time - failures_[0], kDay) + 1;
+  weekly_failures_ = decayed(weekly_failures_, time - failures_[0], kWeek) + 1;
   failures_ = {time, failures_[0], failures_[1]};
 }
 
@@ -58,8 +58,8 @@ void PlaceHistory::note_event(Micros time, std::uint32_t type, TypeTraits traits
   const std::int64_t minute = floor_divide(time, kMinute);
   TypeState& state = types_.make_latest({.type = type, .traits = traits, .counts = {}});
   const bool opens = traits.fatal && (target == Target::kEvent || state.last < incident_);
-  if (opens) state.opened = time;
-  if (opens || state.last < minute * kMinute) state.arrived = last_arrival_ = time;
+  if (opens) state.first_in_failure_at = time;
+  if (opens || state.last < minute * kMinute) state.sighted_at = last_sighting_ = time;
   state.last = time;
   state.counts.add(minute);
   count_event(time, traits.fatal);
@@ -76,17 +76,17 @@ void PlaceHistory::mark(Micros time, Snapshot& snapshot) const {
   snapshot.has_event = last_event_ == time;
   snapshot.has_fatal_event = last_fatal_event_ == time;
   snapshot.has_failure = failures_[0] == time;
-  snapshot.salient = last_arrival_ == time;
+  snapshot.has_sighting = last_sighting_ == time;
 }
 
-void PlaceHistory::list_recent(Micros time, const Listing& listing,
+void PlaceHistory::list_recent(Micros time, const TypeQuery& query,
                                std::vector<RecentType>& recent) const {
   absl::InlinedVector<const TypeState*, 64> states;
-  // The latest instant that is left out for lack of room.
+  // The latest time stamp that is left out for lack of room.
   Micros crowded_out = kLongAgo;
   types_.walk_back([&](const TypeState& state) {
-    if (time - state.last > listing.look_back) return false;
-    if (states.size() >= listing.most && state.last != time) {
+    if (time - state.last > query.look_back) return false;
+    if (states.size() >= query.most && state.last != time) {
       crowded_out = state.last;
       return false;
     }
@@ -95,9 +95,9 @@ void PlaceHistory::list_recent(Micros time, const Listing& listing,
   });
   if (crowded_out != kLongAgo) {
     while (!states.empty() && states.back()->last == crowded_out) states.pop_back();
-    for (const std::uint32_t type : listing.needed) {
+    for (const std::uint32_t type : query.needed) {
       const TypeState* const state = types_.find(type);
-      if (state != nullptr && state->last <= crowded_out && time - state->last <= listing.look_back)
+      if (state != nullptr && state->last <= crowded_out && time - state->last <= query.look_back)
         states.push_back(state);
     }
   }
@@ -112,26 +112,29 @@ void PlaceHistory::list_recent(Micros time, const Listing& listing,
     std::size_t position = few ? 0 : i;
     for (const TypeState* other : std::span(states.data(), few ? states.size() : 0))
       position += static_cast<std::size_t>(other->type < state.type);
-    recent[position] = {
-        state.type,          state.traits.category,
-        time - state.last,   listing.with_counts ? state.counts.at(minute) : Counts{},
-        state.traits.fatal,  state.arrived == time,
-        state.opened == time};
+    recent[position] = {state.type,
+                        state.traits.category,
+                        time - state.last,
+                        query.with_counts ? state.counts.at(minute) : CountsByScale{},
+                        state.traits.fatal,
+                        state.sighted_at == time,
+                        state.first_in_failure_at == time};
   }
 }
 
-std::array<float, kPulseSize> PlaceHistory::pulse(Micros time) const {
+std::array<float, kSummarySize> PlaceHistory::summary(Micros time) const {
   const std::int64_t minute = floor_divide(time, kMinute);
-  std::array<float, kPulseSize> pulse{};
-  std::ranges::copy(events_.at(minute), pulse.begin() + kEventsMinutes);
-  std::ranges::copy(fatal_events_.at(minute), pulse.begin() + kFatalMinutes);
-  pulse[kSinceEvent] = seconds(time - (last_event_ == time ? event_before_ : last_event_), kDay);
+  std::array<float, kSummarySize> summary{};
+  std::ranges::copy(events_.at(minute), summary.begin() + kEventsMinutes);
+  std::ranges::copy(fatal_events_.at(minute), summary.begin() + kFatalMinutes);
+  summary[kSinceEvent] = seconds(time - (last_event_ == time ? event_before_ : last_event_), kDay);
   for (std::size_t back = 0; back < failures_.size(); ++back) {
-    pulse[kSinceFailure + back] = seconds(time - failures_[back], kFailureMemory);
+    summary[kSinceFailure + back] = seconds(time - failures_[back], kFailureMemory);
   }
-  pulse[kFailuresDaily] = static_cast<float>(faded(daily_failures_, time - failures_[0], kDay));
-  pulse[kFailuresWeekly] = static_cast<float>(faded(weekly_failures_, time - failures_[0], kWeek));
-  return pulse;
+  summary[kFailuresDaily] = static_cast<float>(decayed(daily_failures_, time - failures_[0], kDay));
+  summary[kFailuresWeekly] =
+      static_cast<float>(decayed(weekly_failures_, time - failures_[0], kWeek));
+  return summary;
 }
 
 void PlaceHistory::rename_types(const std::vector<std::uint32_t>& new_ids,

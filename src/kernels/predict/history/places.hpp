@@ -26,19 +26,20 @@ inline PlaceId place_id(std::string_view name) {
 
 inline constexpr std::size_t kPlaceLevels = 4;
 
-// Remembers the places that each location lies in.
-class PlaceBook {
- public:
-  struct Entry {
-    // At the level of the scope.
-    std::string name;
-    PlaceId place = kMachine;
-    // At the narrowest levels of the hierarchy.
-    std::array<PlaceId, kPlaceLevels> levels{};
-  };
+// The places that one location lies in.
+struct EnclosingPlaces {
+  // At the level of the scope.
+  std::string name;
+  PlaceId place = kMachine;
+  // At the narrowest levels of the hierarchy.
+  std::array<PlaceId, kPlaceLevels> levels{};
+};
 
+// Remembers the places that each location lies in.
+class PlaceCache {
+ public:
   // Throws InputError if `scope` is neither empty nor a level.
-  PlaceBook(LocationHierarchy hierarchy, const std::string& scope)
+  PlaceCache(LocationHierarchy hierarchy, const std::string& scope)
       : hierarchy_(std::move(hierarchy)) {
     if (!scope.empty()) scope_ = hierarchy_.level(scope);
   }
@@ -46,11 +47,11 @@ class PlaceBook {
   std::size_t levels() const { return std::min(hierarchy_.levels().size(), kPlaceLevels); }
 
   // Valid until the next call.
-  const Entry& find(std::string_view location) {
+  const EnclosingPlaces& find(std::string_view location) {
     const auto found = entries_.find(absl::string_view(location.data(), location.size()));
     if (found != entries_.end()) return found->second;
     if (entries_.size() >= kMostEntries) entries_.clear();
-    Entry entry;
+    EnclosingPlaces entry;
     if (scope_) entry.name = hierarchy_.place(*scope_, location);
     entry.place = place_id(entry.name);
     for (std::size_t level = 0; level < levels(); ++level) {
@@ -65,7 +66,7 @@ class PlaceBook {
 
   LocationHierarchy hierarchy_;
   std::optional<std::size_t> scope_;
-  absl::flat_hash_map<std::string, Entry> entries_;
+  absl::flat_hash_map<std::string, EnclosingPlaces> entries_;
 };
 
 // Boost.Serialization knows no Abseil maps.
