@@ -6,52 +6,57 @@ namespace rasmine::predict {
 namespace {
 
 constexpr std::uint64_t kRunsPerSlice = 25'000;
-// At a scope the places divide the work too, and the warm-up costs more.
+// At a scope the places divide the work too, and each slice costs a warm-up.
 constexpr std::uint64_t kRunsPerScopedSlice = 125'000;
-// Each slice costs a warm-up, so once there are this many they grow before they multiply.
+// Each slice costs a new tracker, so once there are this many they grow before they multiply.
 constexpr std::uint64_t kMostSmallSlices = 384;
 constexpr std::uint64_t kRunsPerLargeSlice = 500'000;
 constexpr std::uint64_t kMostSlices = 8192;
-// A smaller log takes about a second on one rank, and is spared the warm-ups within its blocks.
+// A smaller log takes about a second on one rank.
 constexpr std::uint64_t kFewestRunsToCut = 500'000;
+constexpr Micros kStepsPerSlice = 16;
 
 // An event that is looked at costs as much as many runs, but a storm is looked at once a minute.
-double work_of(const DayCounts& day) {
+double work_of(const StepCounts& step, Micros length) {
   constexpr std::uint64_t kRunsPerEvent = 32;
-  constexpr std::uint64_t kMostEventsLookedAt = 4 * 24 * 60;
-  return static_cast<double>(day.runs + kRunsPerEvent * std::min(day.events, kMostEventsLookedAt));
+  const std::uint64_t most_looked_at = 4 * (length / kMinute);
+  return static_cast<double>(step.runs + kRunsPerEvent * std::min(step.events, most_looked_at));
 }
 
 }  // namespace
 
-std::vector<Slice> cut_slices(std::span<const Period> blocks, std::span<const DayCounts> days,
-                              bool scoped) {
-  std::uint64_t runs = 0;
-  double work = 0;
-  for (const DayCounts& day : days) {
-    runs += day.runs;
-    work += work_of(day);
-  }
-  const bool cuts = runs >= kFewestRunsToCut;
+SliceCutter::SliceCutter(Period period, std::uint64_t runs, bool scoped) {
+  if (runs < kFewestRunsToCut) return;
   const std::uint64_t small_slices = runs / (scoped ? kRunsPerScopedSlice : kRunsPerSlice);
-  const std::uint64_t wanted =
+  wanted_ =
       std::clamp(runs / kRunsPerLargeSlice, std::min(small_slices, kMostSmallSlices), kMostSlices);
-  const double enough = cuts ? work / static_cast<double>(wanted) : 0;
+  if (scoped) return;
+  carries_history_ = true;
+  const Micros steps = kStepsPerSlice * static_cast<Micros>(wanted_);
+  step_ = ((period.last - period.first) / steps / kMinute + 1) * kMinute;
+}
+
+std::vector<Slice> SliceCutter::cut(std::span<const Period> blocks,
+                                    std::span<const StepCounts> steps) const {
+  double work = 0;
+  for (const StepCounts& step : steps) work += work_of(step, step_);
+  // A slice much shorter than its warm-up would mostly repeat its neighbour's work.
+  const Micros shortest = carries_history_ ? 1 : kWarmUp;
   std::vector<Slice> slices;
   for (std::size_t block = 0; block < blocks.size(); ++block) {
     const Period whole = blocks[block];
-    slices.push_back({whole, block, slices.size(), 1});
-    auto day = std::ranges::lower_bound(days, floor_divide(whole.first, kDay), {}, &DayCounts::day);
-    for (; day != days.end() && day->day * kDay <= whole.last; ++day) {
-      const Micros midnight = day->day * kDay;
+    slices.push_back({whole, block, 1});
+    auto step = std::ranges::upper_bound(steps, whole.first - step_, {}, &StepCounts::start);
+    for (; step != steps.end() && step->start <= whole.last; ++step) {
       const Micros inside =
-          std::min(whole.last + 1, midnight + kDay) - std::max(whole.first, midnight);
-      const double more = work_of(*day) * static_cast<double>(inside) / kDay;
-      // A slice much shorter than its warm-up would mostly repeat its neighbour's work.
-      if (cuts && slices.back().work + more / 2 >= enough &&
-          midnight - slices.back().period.first >= kWarmUp && whole.last - midnight >= kDay) {
-        slices.back().period.last = midnight - 1;
-        slices.push_back({{midnight, whole.last}, block, slices.size(), 1});
+          std::min(whole.last + 1, step->start + step_) - std::max(whole.first, step->start);
+      const double more =
+          work_of(*step, step_) * static_cast<double>(inside) / static_cast<double>(step_);
+      if ((slices.back().work + more / 2) * static_cast<double>(wanted_) >= work &&
+          step->start - slices.back().period.first >= shortest &&
+          whole.last - step->start >= shortest / 2) {
+        slices.back().period.last = step->start - 1;
+        slices.push_back({{step->start, whole.last}, block, 1});
       }
       slices.back().work += more;
     }

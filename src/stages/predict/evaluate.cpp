@@ -13,9 +13,9 @@ namespace {
 
 // Only the root gets the scores.
 predict::Evaluation test(SlicedLog& log, const predict::CrossValidation& plan,
-                         predict::CheckpointCosts costs, WarningSpool* spool) {
+                         predict::CheckpointCosts costs, io::ColumnWriter* writer) {
   log.tell_mass_failures_apart();
-  const predict::WarningCounts counts = replay(log, plan, spool);
+  const predict::WarningCounts counts = replay(log, plan, writer);
   if (!log.context().comm.is_root()) return {};
   return score_evaluation(log.facts(), plan, counts, costs);
 }
@@ -45,14 +45,12 @@ predict::Evaluation evaluate(Context& context, const std::filesystem::path& stor
   const bool is_forward = options.scheme == predict::Scheme::kForward;
   std::vector<predict::TrainingPeriods> sets = plan.sets;
   if (is_forward) sets.push_back(final_training_set(log.facts(), 0));
-  plan.fitted = learn(log, std::move(sets), Learn::kAll);
+  plan.fitted = learn(log, std::move(sets));
   predict::Fitted final_model = is_forward ? std::move(plan.fitted.back()) : predict::Fitted();
   plan.fitted.resize(plan.sets.size());
 
-  WarningSpool warnings(context);
-  predict::Evaluation evaluation = test(log, plan, options.costs, &warnings);
   const auto writer = file.begin(context.comm, inputs);
-  warnings.write(*writer);
+  predict::Evaluation evaluation = test(log, plan, options.costs, &*writer);
   if (is_forward) keep_final_model(*writer, log, std::move(final_model), evaluation.validation());
   file.commit(*writer, evaluation);
   timer.add_work(log.pieces_played());
@@ -61,7 +59,7 @@ predict::Evaluation evaluate(Context& context, const std::filesystem::path& stor
 
 predict::Validation validate(SlicedLog& log) {
   predict::CrossValidation plan(log.facts(), predict::Scheme::kForward);
-  plan.fitted = learn(log, plan.sets, Learn::kAll);
+  plan.fitted = learn(log, plan.sets);
   return test(log, plan, {}, nullptr).validation();
 }
 

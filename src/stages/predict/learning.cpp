@@ -3,17 +3,21 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/serialization/array.hpp>
+#include <boost/serialization/map.hpp>
 #include <map>
 #include <numeric>
 
 #include "kernels/predict/learning/base_learner.hpp"
-#include "mpi/dataflow.hpp"
-#include "mpi/partition.hpp"
-#include "stages/predict/run_tasks.hpp"
+#include "mpi/row_buffer.hpp"
+#include "mpi/tasks.hpp"
+#include "stages/predict/replay.hpp"
 #include "stages/predict/stacking.hpp"
 
 namespace rasmine::stages {
 namespace {
+
+using predict::TrainingPeriods;
 
 // Each block is sampled by itself, so that a busy one does not thin out another's sample.
 constexpr std::uint64_t kSnapshotsPerBlock = 12'000;
@@ -21,12 +25,11 @@ constexpr std::size_t kHintLevels = 2;
 
 class EventSetCollector {
  public:
-  EventSetCollector(const predict::TrainingFacts& facts,
-                    std::span<const predict::TrainingPeriods> sets)
-      : facts_(facts),
+  EventSetCollector(SlicedLog& log, std::span<const TrainingPeriods> sets)
+      : facts_(log.facts()),
         sets_(sets),
-        rule_windows_(facts.settings.rule_windows()),
-        place_cache_(facts.hierarchy, ""),
+        rule_windows_(log.settings().rule_windows()),
+        place_cache_(log.reader().places()),
         hints_(sets.size()) {}
 
   // The tracker has been fed all that came more than a lead before the failure.
@@ -100,63 +103,127 @@ class EventSetCollector {
   }
 
   const predict::TrainingFacts& facts_;
-  std::span<const predict::TrainingPeriods> sets_;
+  std::span<const TrainingPeriods> sets_;
   std::vector<Micros> rule_windows_;
-  predict::PlaceCache place_cache_;
+  predict::PlaceCache& place_cache_;
   std::vector<Length> lengths_;
   std::vector<predict::Precursor> precursors_;
   std::vector<predict::HintRecords> hints_;
 };
 
-// Collective. The ranks that share a block agree on how much of it is kept.
-std::vector<predict::SampledPeriod> take_samples(mpi::Communicator& comm,
-                                                 std::vector<predict::PeriodSampler>& samplers) {
-  // One rank sorts each block's claims, since at a scope there are thousands from each.
-  struct BlockClaim {
-    std::size_t block;
-    predict::PeriodSampler::Claim claim;
-  };
-  std::vector<std::vector<BlockClaim>> outgoing(comm.size());
-  for (std::size_t block = 0; block < samplers.size(); ++block) {
-    for (const auto claim : samplers[block].claims())
-      outgoing[block % comm.size()].push_back({block, claim});
-  }
-  std::vector<std::vector<predict::PeriodSampler::Claim>> claims(samplers.size());
-  for (const auto& [block, claim] : dist::flattened(comm.exchange(std::move(outgoing))))
-    claims[block].push_back(claim);
-  // Each limit has one judge, so a sum passes on its bits.
-  std::vector<std::uint64_t> limits(samplers.size());
-  for (std::size_t block = comm.rank(); block < samplers.size(); block += comm.size())
-    limits[block] =
-        std::bit_cast<std::uint64_t>(samplers[block].limit_for(std::move(claims[block])));
-  comm.sum_each(limits);
+// What the first pass over the log collects.
+struct FirstPass {
+  // Of all failures, on every rank.
+  predict::Precursors precursors;
+  // By training set.
+  std::vector<predict::HintRecords> hints;
+  // This rank's part of the stacked predictor's sample.
+  std::vector<predict::SampledSnapshot> sample;
+};
 
-  std::vector<predict::SampledPeriod> sample;
+// Collective. The ranks that share a block agree on how much of it is kept.
+std::vector<predict::SampledSnapshot> take_samples(mpi::Communicator& comm,
+                                                   std::vector<predict::PeriodSampler>& samplers) {
+  // One rank sorts each block's claims, since at a scope there are thousands from each.
+  std::vector<std::vector<predict::PeriodSampler::Claim>> claims;
+  for (const predict::PeriodSampler& sampler : samplers) claims.push_back(sampler.claims());
+  auto of_all = dist::send_to_owners(comm, std::move(claims));
+  const std::vector<double> limits =
+      dist::run_tasks(comm, dist::owners_in_turn(comm, samplers.size()), [&](std::size_t block) {
+        return samplers[block].limit_for(dist::flattened(std::move(of_all[block])));
+      });
+  std::vector<predict::SampledSnapshot> sample;
   for (std::size_t block = 0; block < samplers.size(); ++block)
-    std::ranges::move(samplers[block].take(std::bit_cast<double>(limits[block])),
-                      std::back_inserter(sample));
+    samplers[block].take(limits[block], sample);
   return sample;
 }
 
-using predict::TrainingPeriods;
+// For the base predictors alone, it takes no sample and no hints to locations.
+FirstPass run_first_pass(SlicedLog& log, std::span<const TrainingPeriods> sets) {
+  const predict::Horizon horizon = log.settings().horizon;
+  std::vector<predict::PeriodSampler> samplers;
+  while (log.learns_all() && samplers.size() < log.facts().blocks.size())
+    samplers.emplace_back(log.facts().failures, horizon, kSnapshotsPerBlock, samplers.size());
+  EventSetCollector event_sets(log, sets);
 
-template <class Begin, class Visit>
-void visit_sighting_snapshots(SlicedLog& log, const char* label,
-                              const predict::AntecedentTrie& antecedents, Begin begin_slice,
-                              Visit visit) {
-  const LogShare share = log.share_for_learning();
+  LogShare share = log.share_for_learning();
+  Progress progress(log.context(), "Collecting event-sets");
+  for (const Slice& slice : share.slices) {
+    predict::HistoryTracker tracker = log.tracker(log.learns_all());
+    std::span<const predict::Failure> ahead = log.failures_for(slice);
+    const auto take_event_sets = [&](Micros time) {
+      for (; !ahead.empty() && ahead[0].time - horizon.lead <= time; ahead = ahead.subspan(1)) {
+        if (share.watches(ahead[0].place)) event_sets.add(ahead[0], tracker);
+      }
+    };
+    tracker.wants = [&](predict::PlaceId place, Micros time) {
+      return log.learns_all() && time >= slice.period.first &&
+             samplers[slice.block].wants(place, time);
+    };
+    const auto sample = [&](const predict::Snapshot& snapshot) {
+      if (snapshot.has_sighting) samplers[slice.block].add(snapshot);
+    };
+    log.play(share, slice, tracker, sample, take_event_sets);
+    take_event_sets(slice.period.last);
+    progress.update(&slice + 1 - share.slices.data(), share.slices.size());
+  }
+  mpi::Communicator& comm = log.context().comm;
+  return {event_sets.join_precursors(comm), event_sets.join_hints(comm),
+          take_samples(comm, samplers)};
+}
+
+// Calls visit(snapshot) for this rank's snapshots with a sighting, and end_slice() after each
+// slice.
+void visit_sightings(SlicedLog& log, const char* label, const predict::AntecedentTrie& antecedents,
+                     const auto& visit, const auto& end_slice) {
+  LogShare share = log.share_for_learning();
   const std::vector<std::uint32_t> needed = antecedents.types_of_longer_antecedents();
   Progress progress(log.context(), label);
   for (const Slice& slice : share.slices) {
-    begin_slice();
     predict::HistoryTracker tracker = log.tracker(false);
     tracker.need_types(needed);
-    log.play(share, slice.period, tracker, [&](const predict::Snapshot& snapshot) {
+    log.play(share, slice, tracker, [&](const predict::Snapshot& snapshot) {
       if (snapshot.has_sighting) visit(snapshot);
     });
+    end_slice();
     progress.update(&slice + 1 - share.slices.data(), share.slices.size());
   }
 }
+
+// Collective. A slice that has a warm-up is long enough to start with no warning open.
+void play_trials(SlicedLog& log, predict::RuleTrials& trials) {
+  const LogShare& share = log.share_for_learning();
+  const bool guesses = log.carries_history() && share.period().first > log.facts().period.first;
+  dist::RowBuffer<predict::FiringTrials> notes(log.context());
+  std::vector<predict::OpenWarnings> at_cuts(2);
+  const auto play = [&](const predict::Snapshot& snapshot) {
+    const predict::FiringTrials* firing = trials.find_firing(snapshot);
+    if (firing == nullptr) return;
+    trials.play(*firing, at_cuts[1]);
+    if (guesses) notes.add(*firing);
+  };
+  visit_sightings(log, "Trying rule windows", trials.antecedents(), play, [&] {
+    if (!log.carries_history()) at_cuts[1] = {};
+  });
+  notes.finish();
+  const Micros end = share.period().last + 1;
+  at_cuts[1].expire(end, trials.horizons());
+  const auto play_again = [&](std::size_t /*part*/, predict::OpenWarnings& open) {
+    std::ranges::fill(trials.counts(), 0);
+    for (std::uint64_t row = 0; row < notes.size(); ++row) trials.play(notes.at(row), open);
+    open.expire(end, trials.horizons());
+  };
+  settle_open_warnings(log.context().comm, share, at_cuts, play_again);
+  log.context().comm.sum_each(trials.counts());
+}
+
+// What the owner of a training set learns before the stacked predictor, and sends to all.
+struct LearntBases {
+  std::vector<predict::BaseModel> models;
+  std::uint32_t max_body = 0;
+  predict::Weibull gaps;
+  RASMINE_FIELDS(models, max_body, gaps)
+};
 
 // Each set has an owner, which does all the work that is the set's alone. The passes over the log
 // serve all sets at once. The first `stacked_sets` also get their times between failures.
@@ -174,23 +241,20 @@ std::vector<LearntBases> learn_bases(SlicedLog& log, const std::vector<TrainingP
 
   std::map<std::size_t, predict::BaseLearner> mine;
   predict::SightingCounter counter(
-      facts, sets, run_tasks(comm, owners, [&](std::size_t set) {
+      facts, sets, dist::run_tasks(comm, owners, [&](std::size_t set) {
         return mine.try_emplace(set, facts, sets, set, precursors).first->second.frequent();
       }));
-  visit_sighting_snapshots(
-      log, "Counting rules", counter.antecedents(), [] {},
-      [&](const auto& snapshot) { counter.count(snapshot); });
+  visit_sightings(
+      log, "Counting rules", counter.antecedents(),
+      [&](const predict::Snapshot& snapshot) { counter.count(snapshot); }, [] {});
   for (const std::span<std::uint64_t> counts : counter.counts()) comm.sum_each(counts);
 
-  predict::RuleTrials trials(facts, sets, run_tasks(comm, owners, [&](std::size_t set) {
+  predict::RuleTrials trials(facts, sets, dist::run_tasks(comm, owners, [&](std::size_t set) {
                                return mine.at(set).select_rules(counter);
                              }));
-  visit_sighting_snapshots(
-      log, "Trying rule windows", trials.antecedents(), [&] { trials.begin_slice(); },
-      [&](const auto& snapshot) { trials.play(snapshot); });
-  comm.sum_each(trials.counts());
+  play_trials(log, trials);
 
-  return run_tasks(comm, owners, [&](std::size_t set) {
+  return dist::run_tasks(comm, owners, [&](std::size_t set) {
     return LearntBases{mine.at(set).models(counter, trials), mine.at(set).frequent().max_body,
                        set < stacked_sets
                            ? predict::fit_weibull(facts.failures.gaps(sets[set].periods))
@@ -218,47 +282,13 @@ std::vector<std::array<std::size_t, 2>> add_halves(const predict::TrainingFacts&
 
 }  // namespace
 
-FirstPass run_first_pass(SlicedLog& log, std::span<const predict::TrainingPeriods> sets,
-                         bool with_activity) {
-  const predict::Failures& failures = log.facts().failures;
-  const predict::Horizon horizon = log.settings().horizon;
-  std::vector samplers(with_activity ? log.facts().blocks.size() : 0,
-                       predict::PeriodSampler(failures, horizon, kSnapshotsPerBlock));
-  EventSetCollector event_sets(log.facts(), sets);
-
-  const LogShare share = log.share_for_learning();
-  Progress progress(log.context(), "Collecting event-sets");
-  for (const Slice& slice : share.slices) {
-    predict::HistoryTracker tracker = log.tracker(with_activity);
-    std::span<const predict::Failure> ahead = failures.within(slice.period);
-    const auto take_event_sets = [&](Micros time) {
-      for (; !ahead.empty() && ahead[0].time - horizon.lead <= time; ahead = ahead.subspan(1)) {
-        if (share.watches(ahead[0].place)) event_sets.add(ahead[0], tracker);
-      }
-    };
-    tracker.wants = [&](predict::PlaceId place, Micros time) {
-      return with_activity && time >= slice.period.first &&
-             samplers[slice.block].wants(place, time, slice.index);
-    };
-    const auto sample = [&](const predict::Snapshot& snapshot) {
-      if (snapshot.has_sighting) samplers[slice.block].add(snapshot, slice.index);
-    };
-    log.play(share, slice.period, tracker, sample, take_event_sets);
-    take_event_sets(slice.period.last);
-    progress.update(&slice + 1 - share.slices.data(), share.slices.size());
-  }
-  mpi::Communicator& comm = log.context().comm;
-  return {event_sets.join_precursors(comm), event_sets.join_hints(comm),
-          take_samples(comm, samplers)};
-}
-
-std::vector<predict::Fitted> learn(SlicedLog& log, std::vector<TrainingPeriods> sets, Learn what) {
+std::vector<predict::Fitted> learn(SlicedLog& log, std::vector<TrainingPeriods> sets) {
   const predict::TrainingFacts& facts = log.facts();
   const std::size_t wanted = sets.size();
-  const bool stacks = what == Learn::kAll && facts.has_folds();
+  const bool stacks = log.learns_all() && facts.has_folds();
   const auto halves = stacks ? add_halves(facts, sets) : std::vector<std::array<std::size_t, 2>>{};
 
-  FirstPass first = run_first_pass(log, std::span(sets).first(wanted), what == Learn::kAll);
+  FirstPass first = run_first_pass(log, std::span(sets).first(wanted));
   std::vector<LearntBases> bases =
       learn_bases(log, sets, std::exchange(first.precursors, {}), halves.size());
 

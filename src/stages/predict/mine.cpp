@@ -19,9 +19,8 @@ predict::MinedRules mine(Context& context, const std::filesystem::path& store,
 
   auto rules = context.comm.is_root() ? kept_rules(opened, settings) : std::nullopt;
   if (!context.comm.any(rules.has_value())) {
-    SlicedLog log(context, opened.timeline(), settings);
-    const predict::Fitted fitted =
-        learn(log, {final_training_set(log.facts(), 0)}, Learn::kBasePredictors)[0];
+    SlicedLog log(context, opened.timeline(), settings, Learn::kBasePredictors);
+    const predict::Fitted fitted = learn(log, {final_training_set(log.facts(), 0)})[0];
     if (context.comm.is_root()) rules = describe_rules(log.facts(), fitted);
     timer.add_work(log.pieces_played());
   }

@@ -9,7 +9,7 @@
 namespace rasmine::stages {
 
 // Of mine, evaluate and train alike, since each may take over what another has stored.
-inline constexpr std::uint32_t kLearningMethod = 4;
+inline constexpr std::uint32_t kLearningMethod = 5;
 inline constexpr io::ResultKind kRulesResult{"rules", "mine", kLearningMethod};
 
 // Collective, but only the root gets the result. Learns the base predictors from the whole log.

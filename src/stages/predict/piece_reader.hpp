@@ -9,6 +9,7 @@
 #include "io/store/timeline.hpp"
 #include "kernels/predict/history/places.hpp"
 #include "mpi/partition.hpp"
+#include "mpi/runtime.hpp"
 
 namespace rasmine::stages {
 
@@ -40,14 +41,15 @@ class LocatedBlock {
   std::vector<std::optional<predict::EnclosingPlaces>> entries_;
 };
 
-// Reads parts of a timeline, and keeps the blocks last read as far as its budget allows. Its walks
+// Reads parts of a timeline, and keeps the blocks last read as far as memory allows. Its walks
 // call visit(piece, block) in the store's order, and pass over outliers and duplicate DOWNs.
 class PieceReader {
  public:
-  PieceReader(const io::Timeline& timeline, predict::PlaceCache place_cache,
-              std::uint64_t budget_bytes)
-      : timeline_(timeline), place_cache_(std::move(place_cache)), budget_bytes_(budget_bytes) {}
-  PieceReader(const PieceReader&) = delete;
+  // Collective.
+  PieceReader(dist::Runtime& runtime, const io::Timeline& timeline, predict::PlaceCache places)
+      : allowance_(runtime), timeline_(timeline), place_cache_(std::move(places)) {}
+
+  predict::PlaceCache& places() { return place_cache_; }
 
   // The pieces that start in `period`.
   template <class Visit>
@@ -81,10 +83,8 @@ class PieceReader {
     }
   }
 
-  void set_budget(std::uint64_t bytes) {
-    budget_bytes_ = bytes;
-    keep_to_budget();
-  }
+  // Leaves so much of its allowance to the caller.
+  void set_aside(std::uint64_t bytes) { held_bytes_ += bytes; }
 
   // Frees the blocks that end before `time`.
   void forget_before(Micros time) {
@@ -114,23 +114,20 @@ class PieceReader {
     walked_ += pieces.size();
   }
 
-  void keep_to_budget() {
-    for (; held_bytes_ > budget_bytes_; cache_.pop_front()) held_bytes_ -= cache_.front().bytes();
-  }
-
   LocatedBlock& load(std::size_t index) {
     const auto found = std::ranges::find(cache_, index, &LocatedBlock::index);
     if (found != cache_.end()) return *found;
-    keep_to_budget();
+    for (; !cache_.empty() && held_bytes_ > allowance_.bytes(); cache_.pop_front())
+      held_bytes_ -= cache_.front().bytes();
     cache_.emplace_back(index, timeline_.read_block(index, io::BlockText::kLocations),
                         place_cache_);
     held_bytes_ += cache_.back().bytes();
     return cache_.back();
   }
 
+  dist::Allowance allowance_;
   const io::Timeline& timeline_;
   predict::PlaceCache place_cache_;
-  std::uint64_t budget_bytes_;
   std::uint64_t held_bytes_ = 0;
   std::uint64_t walked_ = 0;
   std::deque<LocatedBlock> cache_;

@@ -12,13 +12,13 @@
 #include "kernels/base/error.hpp"
 #include "mpi/serialize.hpp"
 #include "stages/ingest/ingest.hpp"
-#include "stages/predict/piece_reader.hpp"
+#include "stages/predict/replay.hpp"
 
 namespace rasmine::stages {
 namespace {
 
-// Of --memory, for a piece, its location and the line of a warning at it.
-constexpr std::uint64_t kBytesPerPredictedPiece = 1024;
+// For a piece, its location and, now and then, the line of a warning.
+constexpr std::uint64_t kBytesPerPredictedPiece = 128;
 // Handing the state on costs about as much as judging this many pieces.
 constexpr std::uint64_t kShortestStretch = 50'000;
 
@@ -28,9 +28,8 @@ class PredictionRelay {
  public:
   PredictionRelay(Context& context, predict::Model model, const io::Timeline& timeline)
       : comm_(context.comm),
-        memory_bytes_(context.memory_bytes),
-        reader_(timeline, {model.hierarchy, model.settings.scope},
-                comm_.size() == 1 ? 0 : memory_bytes_ / 4),
+        batch_bytes_(context.batch_bytes()),
+        reader_(context, timeline, {model.hierarchy, model.settings.scope}),
         model_(std::move(model)),
         excluded_(timeline.excluded()) {
     const std::size_t known = model_.vocabulary.size();
@@ -46,9 +45,8 @@ class PredictionRelay {
       }
       context.notice(fmt::format("{}: is it of another machine?", kDoubt));
     }
-    std::uint64_t pieces = 0;
-    for (const io::BlockInfo& block : timeline.blocks()) pieces += block.pieces;
-    const std::uint64_t longest = memory_bytes_ / kBytesPerPredictedPiece;
+    const std::uint64_t pieces = reader_.pieces();
+    const std::uint64_t longest = context.batch_rows(kBytesPerPredictedPiece);
     runners_ = static_cast<int>(
         std::clamp<std::uint64_t>(pieces / std::min(kShortestStretch, longest), 1, comm_.size()));
     stretches_ = (pieces / runners_ / longest + 1) * runners_;
@@ -57,12 +55,13 @@ class PredictionRelay {
   void run(const LineWriter& write) {
     for (std::uint64_t first = 0; first < stretches_; first += runners_) {
       stretch_ = first + comm_.rank();
+      reader_.forget_before(fed_until_);
       if (runners_ == 1) {
         judge();
       } else {
         judge_together(follow_in_turn());
       }
-      comm_.gather_in_turns(std::exchange(lines_, {}), memory_bytes_ / 8, write);
+      comm_.gather_in_turns(std::exchange(lines_, {}), batch_bytes_, write);
     }
   }
 
@@ -81,22 +80,19 @@ class PredictionRelay {
     if (has_stretch()) reader_.walk_share(stretch_, stretches_, visit);
   }
 
-  // Returns the time of the stretch's last piece.
-  Micros feed() {
-    Micros time = kLongAgo;
+  void feed() {
     walk([&](Piece piece, LocatedBlock& block) {
       piece.type = ids_[piece.type];
       if (!piece.starts_run() && !model_.vocabulary.traits(piece.type).fatal) return;
       predictor_->feed(piece, {block.location(piece), block.places(piece)});
-      time = piece.first;
+      fed_until_ = piece.first;
     });
-    return time;
   }
 
   void judge() {
-    const Micros end = feed();
+    feed();
     if (has_stretch() && stretch_ + 1 == stretches_) predictor_->flush();
-    predictor_->warner().expire(end);
+    predictor_->warner().expire(fed_until_);
   }
 
   // Collective. The last runner's goes to the root, which has the next stretch.
@@ -127,28 +123,27 @@ class PredictionRelay {
     return start;
   }
 
-  // An open warning silences the next. Each rank guesses that none is open at its start, and judges
-  // again whenever the rank before it ends otherwise.
+  // Each rank but the root guesses that no warning is open at its start.
   void judge_together(const std::string& start) {
-    predict::OpenWarnings at_start = comm_.is_root() ? next_open_ : predict::OpenWarnings();
-    bool is_stale = has_stretch();
-    do {
-      if (is_stale) {
-        lines_.clear();
-        restart();
-        mpi::read_archive(start, *predictor_);
-        predictor_->warner().open() = at_start;
-        judge();
-      }
-      next_open_ = mpi::from_bytes<predict::OpenWarnings>(
-          hand_on(mpi::to_bytes(predictor_->warner().open())));
-      is_stale = has_stretch() && !comm_.is_root() && next_open_ != at_start;
-      if (is_stale) at_start = next_open_;
-    } while (comm_.any(is_stale));
+    const auto judge_from = [&](std::size_t /*part*/, predict::OpenWarnings& open) {
+      lines_.clear();
+      restart();
+      mpi::read_archive(start, *predictor_);
+      predictor_->warner().open() = open;
+      judge();
+      open = predictor_->warner().open();
+    };
+    std::vector at_cuts(2, comm_.is_root() ? next_open_ : predict::OpenWarnings());
+    if (has_stretch()) judge_from(0, at_cuts[1]);
+    const std::uint64_t next = comm_.rank() + 1;
+    LogShare share;
+    if (std::cmp_less(next, runners_)) share.next_group = {next, next + 1};
+    settle_open_warnings(comm_, share, at_cuts, judge_from);
+    next_open_ = mpi::from_bytes<predict::OpenWarnings>(hand_on(mpi::to_bytes(at_cuts[1])));
   }
 
   mpi::Communicator& comm_;
-  std::uint64_t memory_bytes_;
+  std::uint64_t batch_bytes_;
   PieceReader reader_;
   predict::Model model_;
   predict::Periods excluded_;
@@ -159,6 +154,7 @@ class PredictionRelay {
   int runners_ = 1;
   std::uint64_t stretches_ = 0;
   std::uint64_t stretch_ = 0;
+  Micros fed_until_ = kLongAgo;
   std::string next_state_;
   predict::OpenWarnings next_open_;
   std::string lines_;

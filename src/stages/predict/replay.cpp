@@ -1,9 +1,10 @@
 #include "stages/predict/replay.hpp"
 
 #include <algorithm>
+#include <boost/serialization/array.hpp>
 
-#include "mpi/dataflow.hpp"
-#include "stages/predict/always_open.hpp"
+#include "io/results/warning_columns.hpp"
+#include "mpi/row_buffer.hpp"
 
 namespace rasmine::stages {
 namespace {
@@ -11,167 +12,171 @@ namespace {
 using predict::OpenWarnings;
 using predict::WarningCounts;
 
-// Playing this much of a slice nearly always finds the warnings that are open at its end.
-constexpr Micros kRehearsal = 2 * kDay;
-constexpr Micros kScopedRehearsal = 12 * kHour;
-
-// Some consecutive slices, as they were last played.
-struct Leg {
-  std::span<const Slice> slices;
-  WarningCounts counts{};
-  std::optional<OpenWarnings> open_at_start{};
-  OpenWarnings open_at_end{};
-};
-
-// A wrong guess seldom matters beyond the first slice. Doubling keeps both the legs and the slices
-// played in vain few.
-std::vector<Leg> cut_legs(std::span<const Slice> slices) {
-  std::vector<Leg> legs;
-  for (std::size_t length = 1; !slices.empty(); length *= 2) {
-    legs.push_back({slices.first(std::min(length, slices.size()))});
-    slices = slices.subspan(legs.back().slices.size());
+// Collective. Sends `open` to the next rank group, and returns what the one before has sent.
+std::optional<OpenWarnings> hand_on(mpi::Communicator& comm, const LogShare& share,
+                                    const OpenWarnings& open) {
+  std::vector<std::string> messages(comm.size());
+  std::fill_n(messages.begin() + static_cast<std::ptrdiff_t>(share.next_group.begin),
+              share.next_group.size(), mpi::to_bytes(open));
+  std::optional<OpenWarnings> handed;
+  for (std::string& message : comm.exchange(std::move(messages))) {
+    if (message.empty()) continue;
+    if (!handed) handed.emplace();
+    for (auto& [place, raised] : mpi::from_bytes<OpenWarnings>(std::move(message)).raised) {
+      if (share.watches(place)) handed->raised[place] = std::move(raised);
+    }
   }
-  return legs;
+  return handed;
 }
 
 class Replayer {
  public:
-  Replayer(SlicedLog& log, const predict::CrossValidation& plan, WarningSpool* spool)
+  Replayer(SlicedLog& log, const predict::CrossValidation& plan, bool keeps_warnings)
       : log_(log),
         plan_(plan),
-        spool_(spool),
         comm_(log.context().comm),
-        share_(log.share_for_replay(plan.first_block)) {}
+        keeps_warnings_(keeps_warnings),
+        warnings_(log.context()) {
+    const LogShare share = log.share_for_replay(plan.first_block);
+    // A wrong guess seldom matters far into a long share. Doubling keeps both the parts and the
+    // slices played in vain few.
+    for (std::span<const Slice> rest = share.slices; !rest.empty();) {
+      parts_.push_back({rest.first(std::min(std::size_t{1} << parts_.size(), rest.size()))});
+      rest = rest.subspan(parts_.back().slices.size());
+    }
+    play_all(share);
+  }
 
-  // A group needs the warnings that the one before leaves open. Each plays with a guess at them,
-  // and again, as far as it makes a difference, whenever the guess turns out wrong.
-  std::vector<Leg> play_legs() const {
-    std::vector<Leg> legs = cut_legs(share_.slices);
-    Progress progress(log_.context(), "Testing");
-    if (!legs.empty()) forget_before(share_.slices[0]);
-    OpenWarnings open = hand_on(rehearse());
-    if (log_.settings().scoped() && comm_.any(share_.next_group.size() > 0))
-      set_open_always_warnings(log_, plan_, share_, open);
-    do {
-      for (Leg& leg : legs) {
-        if (leg.open_at_start != open) {
-          leg.open_at_start = leg.open_at_end = open;
-          leg.counts = WarningCounts(log_.facts(), plan_);
-          if (spool_ != nullptr) spool_->begin_leg(&leg - legs.data());
-          for (const Slice& slice : leg.slices) {
-            forget_before(slice);
-            play(slice, leg.open_at_end, leg.counts, spool_);
-            progress.update(&slice + 1 - share_.slices.data(), share_.slices.size());
-          }
-        }
-        open = leg.open_at_end;
+  // Collective, and for the root.
+  WarningCounts sum_counts() {
+    WarningCounts all(log_.facts(), plan_);
+    for (Part& part : parts_) all.append(std::exchange(part.counts, {}));
+    return dist::reduce(comm_, std::move(all), &WarningCounts::append);
+  }
+
+  // Collective.
+  void write_warnings(io::ColumnWriter& writer) {
+    warnings_.finish();
+    std::erase_if(parts_, [](const Part& part) { return part.warnings.size() == 0; });
+    auto part = parts_.begin();
+    // Writing a batch takes as much memory again.
+    const std::uint64_t most_bytes = log_.context().batch_bytes() / 2;
+    for (std::size_t batch = 0; batch == 0 || comm_.any(part != parts_.end()); ++batch) {
+      std::string packed;
+      while (part != parts_.end() && packed.size() < most_bytes) {
+        packed += warnings_.at(part->warnings.begin++);
+        if (part->warnings.size() == 0) ++part;
       }
-      open = hand_on(open);
-    } while (comm_.any(!legs.empty() && legs[0].open_at_start != open));
-    return legs;
+      io::write_warnings(writer, batch, {&packed, 1});
+    }
   }
 
  private:
-  // This is the last pass, so blocks that it has left behind make room for the next.
-  void forget_before(const Slice& slice) const {
-    log_.reader().forget_before(slice.period.first - 2 * predict::kWarmUp);
-  }
+  using Proposals = dist::RowBuffer<predict::ProposedWarnings>;
 
-  // Moves `open` from the slice's start to its end.
-  void play(const Slice& slice, OpenWarnings& open, WarningCounts& counts,
-            WarningSpool* spool) const {
-    const std::size_t fold = slice.block - plan_.first_block;
-    predict::HistoryTracker tracker = log_.tracker(true);
-    predict::Warner warner(plan_.variants, plan_.models_of(fold), log_.facts().maintenance);
-    tracker.need_types(warner.needed_types());
-    warner.open() = std::move(open);
-    predict::WarningScorer scorer(log_.facts(), plan_, fold, tracker, counts,
-                                  [&](const predict::TestedWarning& warning) {
-                                    if (spool != nullptr) spool->add(warning);
-                                  });
-    const predict::Warner::Sink score = std::bind_front(&predict::WarningScorer::score, &scorer);
-    log_.play(share_, slice.period, tracker,
-              [&](const predict::Snapshot& snapshot) { warner.consider(snapshot, score); });
-    warner.expire(slice.period.last + 1);
-    open = std::move(warner.open());
-    if (log_.settings().scoped() && slice.period.last < log_.facts().blocks[slice.block].last)
-      close_curve(open);
-  }
+  // Some consecutive slices, as they were last played.
+  struct Part {
+    std::span<const Slice> slices;
+    WarningCounts counts{};
+    mpi::Share warnings{};
+  };
 
-  // The low end of the precision-recall curve warns at nearly every run of a place, so its warnings
-  // would tie each slice to the one before. They end at a cut within a block.
-  void close_curve(OpenWarnings& open) const {
-    for (auto& [place, raised] : open.raised) {
-      for (std::size_t variant = 0; variant < raised.size(); ++variant) {
-        if (plan_.variants[variant].min_probability) raised[variant] = kLongAgo;
-      }
+  // The first play guesses that no warning is open, and notes where each variant would warn. Those
+  // notes settle the true open warnings without the log, so no part is played more than twice.
+  void play_all(const LogShare& share) {
+    const bool guesses = share.period().first > plan_.tested.first;
+    Proposals proposals(log_.context());
+    std::vector<std::uint64_t> first_proposal{0};
+    std::vector<OpenWarnings> at_cuts(1);
+    LogShare played = share;
+    for (Part& part : parts_) {
+      at_cuts.push_back(play(played, part, at_cuts.back(), guesses ? &proposals : nullptr));
+      first_proposal.push_back(proposals.size());
     }
-    open.drop_idle_places();
+    proposals.finish();
+
+    const std::size_t wrong =
+        settle_open_warnings(comm_, share, at_cuts, [&](std::size_t part, OpenWarnings& open) {
+          std::swap(warner_->open(), open);
+          for (auto row = first_proposal[part]; row < first_proposal[part + 1]; ++row)
+            warner_->consider(proposals.at(row));
+          warner_->expire(parts_[part].slices.back().period.last + 1);
+          std::swap(warner_->open(), open);
+        });
+    played = share;
+    for (std::size_t part = 0; part < wrong; ++part)
+      play(played, parts_[part], at_cuts[part], nullptr);
   }
 
-  OpenWarnings rehearse() const {
-    if (share_.slices.empty() || share_.next_group.size() == 0) return {};
-    Slice end = share_.slices.back();
-    end.period.first =
-        std::max(end.period.first,
-                 end.period.last - (log_.settings().scoped() ? kScopedRehearsal : kRehearsal));
-    OpenWarnings open;
-    WarningCounts unused(log_.facts(), plan_);
-    play(end, open, unused, nullptr);
+  // Returns what is open at the part's end.
+  OpenWarnings play(LogShare& share, Part& part, OpenWarnings open, Proposals* proposals) {
+    part.counts = WarningCounts(log_.facts(), plan_);
+    part.warnings.begin = warnings_.size();
+    const predict::WarningScorer::Sink keep = [&](const predict::TestedWarning& warning) {
+      if (!keeps_warnings_) return;
+      std::string packed;
+      io::pack_warning(warning, packed);
+      warnings_.add(std::move(packed));
+    };
+    for (const Slice& slice : part.slices) {
+      // In the last pass, the blocks that it has left behind make room for the next.
+      if (proposals == nullptr)
+        log_.reader().forget_before(slice.period.first - 2 * predict::kWarmUp);
+      const std::size_t fold = slice.block - plan_.first_block;
+      if (std::exchange(fold_, fold) != fold)
+        warner_.emplace(plan_.variants, plan_.models_of(fold), log_.facts().maintenance);
+      predict::HistoryTracker tracker = log_.tracker(true);
+      tracker.need_types(warner_->needed_types());
+      predict::WarningScorer scorer(log_.facts(), plan_, fold, tracker, log_.reader().places(),
+                                    part.counts, keep);
+      const predict::Warner::Sink score = std::bind_front(&predict::WarningScorer::score, &scorer);
+      std::swap(warner_->open(), open);
+      log_.play(share, slice, tracker, [&](const predict::Snapshot& snapshot) {
+        warner_->consider(snapshot, score);
+        if (proposals != nullptr) proposals->add(warner_->proposed(snapshot));
+      });
+      warner_->expire(slice.period.last + 1);
+      std::swap(warner_->open(), open);
+      progress_.update(&slice + 1 - share.slices.data(), share.slices.size());
+    }
+    part.warnings.end = warnings_.size();
     return open;
-  }
-
-  // Collective. Sends the next group what is open, and returns what the one before has sent.
-  OpenWarnings hand_on(const OpenWarnings& open) const {
-    // Each place's id, and then its time for each variant.
-    std::vector<Micros> flat;
-    for (const auto& [place, raised] : open.raised) {
-      flat.push_back(static_cast<Micros>(place));
-      flat.insert(flat.end(), raised.begin(), raised.end());
-    }
-    std::vector<std::vector<Micros>> outgoing(comm_.size());
-    for (auto rank = share_.next_group.begin; rank < share_.next_group.end; ++rank)
-      outgoing[rank] = flat;
-    OpenWarnings handed;
-    const std::ptrdiff_t width = 1 + std::ssize(plan_.variants);
-    for (const std::vector<Micros>& sent : comm_.exchange(std::move(outgoing))) {
-      for (auto row = sent.begin(); row != sent.end(); row += width) {
-        if (share_.watches(*row)) handed.raised[*row].assign(row + 1, row + width);
-      }
-    }
-    return handed;
   }
 
   SlicedLog& log_;
   const predict::CrossValidation& plan_;
-  WarningSpool* spool_;
   mpi::Communicator& comm_;
-  LogShare share_;
+  bool keeps_warnings_;
+  dist::RowBuffer<std::string> warnings_;
+  std::vector<Part> parts_;
+  // Of the slice that was played last.
+  std::optional<std::size_t> fold_;
+  std::optional<predict::Warner> warner_;
+  Progress progress_{log_.context(), "Testing"};
 };
 
 }  // namespace
 
-WarningCounts replay(SlicedLog& log, const predict::CrossValidation& plan, WarningSpool* spool) {
-  mpi::Communicator& comm = log.context().comm;
-  std::vector<Leg> legs = Replayer(log, plan, spool).play_legs();
-  WarningCounts all(log.facts(), plan);
-  std::vector<std::uint64_t> sums;
-  all.for_each_sum([&](std::uint64_t& /*zero*/) { sums.push_back(0); });
-  for (Leg& leg : legs)
-    leg.counts.for_each_sum([next = sums.begin()](std::uint64_t sum) mutable { *next++ += sum; });
-  comm.sum_each(sums);
-  all.for_each_sum([next = sums.begin()](std::uint64_t& sum) mutable { sum = *next++; });
-
-  using Headline = WarningCounts::Headline;
-  for (std::size_t variant = 0; variant < all.headlines.size(); ++variant) {
-    for (const auto list : {&Headline::lead_times, &Headline::times}) {
-      std::vector<std::vector<Micros>> by_leg;
-      for (Leg& leg : legs) by_leg.push_back(std::move(leg.counts.headlines[variant].*list));
-      all.headlines[variant].*list =
-          dist::flattened(comm.gather(dist::flattened(std::move(by_leg))));
+std::size_t settle_open_warnings(mpi::Communicator& comm, const LogShare& share,
+                                 std::vector<OpenWarnings>& at_cuts,
+                                 const AdvanceWarnings& advance) {
+  for (std::size_t wrong = 0;;) {
+    OpenWarnings open = hand_on(comm, share, at_cuts.back()).value_or(at_cuts[0]);
+    if (!comm.any(open != at_cuts[0])) return wrong;
+    for (std::size_t part = 0; open != at_cuts[part];) {
+      at_cuts[part] = open;
+      if (part + 1 == at_cuts.size()) break;
+      advance(part, open);
+      wrong = std::max(wrong, ++part);
     }
   }
-  return all;
+}
+
+WarningCounts replay(SlicedLog& log, const predict::CrossValidation& plan,
+                     io::ColumnWriter* writer) {
+  Replayer replayer(log, plan, writer != nullptr);
+  if (writer != nullptr) replayer.write_warnings(*writer);
+  return replayer.sum_counts();
 }
 
 }  // namespace rasmine::stages

@@ -1,7 +1,7 @@
 #include "stages/predict/sliced_log.hpp"
 
 #include <algorithm>
-#include <map>
+#include <boost/serialization/array.hpp>
 #include <numeric>
 
 #include "kernels/base/text.hpp"
@@ -11,12 +11,11 @@
 namespace rasmine::stages {
 namespace {
 
-using predict::DayCounts;
 using predict::Failure;
 using predict::FailureBuilder;
+using predict::HistorySums;
+using predict::StepCounts;
 
-// Of --memory. The samples and counts, which have caps of their own, get the rest.
-constexpr std::uint64_t kCacheDivisor = 4;
 // With its place in the indexes, and a small event-set.
 constexpr std::uint64_t kBytesPerFailure = 80;
 // Each rank of a group follows the whole machine's pieces, which limits what a larger one gains.
@@ -38,34 +37,13 @@ predict::FailureList join_ranks(mpi::Communicator& comm, FailureBuilder& builder
   return builder.join(std::move(shares));
 }
 
-std::vector<DayCounts> join_days(const std::vector<DayCounts>& by_rank) {
-  std::vector<DayCounts> days;
-  for (const DayCounts& part : by_rank) {
-    if (days.empty() || days.back().day != part.day) days.push_back({part.day});
-    days.back().runs += part.runs;
-    days.back().events += part.events;
-  }
-  return days;
-}
-
-// Each place is summed by one rank, so none receives every rank's count of every place.
-std::vector<PlaceRuns> join_places(
-    mpi::Communicator& comm, const absl::flat_hash_map<predict::PlaceId, std::uint64_t>& mine) {
-  std::vector<PlaceRuns> rows;
-  rows.reserve(mine.size());
-  for (const auto& [place, runs] : mine) rows.push_back({place, runs});
-  rows = dist::reduce_by_key(comm, std::move(rows), &PlaceRuns::place,
-                             [](PlaceRuns& sum, PlaceRuns more) { sum.runs += more.runs; });
-  std::ranges::sort(rows, {}, &PlaceRuns::place);
-  return dist::concatenate(comm, std::move(rows));
-}
-
 }  // namespace
 
-LogShare share_log(std::span<const Slice> slices, std::span<const PlaceRuns> places,
-                   std::size_t most_in_group, int rank, int ranks) {
+LogShare SlicedLog::share_of(std::span<const Slice> slices, std::size_t most_in_group) const {
+  const int rank = context_.comm.rank();
+  const int ranks = context_.comm.size();
   std::vector<double> runs;
-  for (const PlaceRuns& place : places) runs.push_back(static_cast<double>(place.runs + 1));
+  for (const PlaceRuns& place : places_) runs.push_back(static_cast<double>(place.runs + 1));
   // More ranks than this would wait for the one with the busiest place.
   const double worthwhile =
       runs.empty() ? 1 : std::reduce(runs.begin(), runs.end()) / std::ranges::max(runs);
@@ -78,7 +56,7 @@ LogShare share_log(std::span<const Slice> slices, std::span<const PlaceRuns> pla
     return mpi::even_share(ranks, group, groups);
   };
 
-  LogShare share{{}, group_with(rank), {}, {}};
+  LogShare share{.group = group_with(rank)};
   double total = 0;
   for (const Slice& slice : slices) total += slice.work;
   double before = 0;
@@ -96,17 +74,18 @@ LogShare share_log(std::span<const Slice> slices, std::span<const PlaceRuns> pla
   if (share.group.size() == 1) return share;
 
   const std::vector<int> watchers = mpi::deal_by_cost(runs, static_cast<int>(share.group.size()));
-  for (std::size_t place = 0; place < places.size(); ++place) {
+  for (std::size_t place = 0; place < places_.size(); ++place) {
     if (std::cmp_equal(share.group.begin + watchers[place], rank))
-      share.places.insert(places[place].place);
+      share.places.insert(places_[place].place);
   }
   return share;
 }
 
 SlicedLog::SlicedLog(Context& context, const io::Timeline& timeline,
-                     const predict::Settings& settings)
+                     const predict::Settings& settings, Learn what)
     : context_(context),
       timeline_(timeline),
+      what_(what),
       facts_{settings,
              predict::Vocabulary(timeline.types()),
              timeline.hierarchy(),
@@ -114,8 +93,17 @@ SlicedLog::SlicedLog(Context& context, const io::Timeline& timeline,
              timeline.period(),
              timeline.excluded(),
              predict::observed_periods({timeline.period()}, timeline.holes(), timeline.excluded())},
-      reader_(timeline, {facts_.hierarchy, settings.scope}, 0) {
-  const std::vector<DayCounts> days = take_census();
+      reader_(context, timeline, {facts_.hierarchy, settings.scope}) {
+  std::uint64_t runs = 0;
+  for (std::uint32_t type = 0; type < facts_.vocabulary.size(); ++type) {
+    const std::uint64_t of_type = timeline.type_counts()[type].runs;
+    runs += of_type;
+    // At a scope there can be as many failures as fatal runs.
+    if (settings.scoped() && facts_.vocabulary.traits(type).fatal)
+      reader_.set_aside(of_type * sizeof(Failure));
+  }
+  const predict::SliceCutter cutter(timeline.period(), runs, settings.scoped());
+  const std::vector<StepCounts> steps = take_census(cutter.step());
   const std::uint64_t failures = facts_.failures.all().size();
   if (failures * kBytesPerFailure > context.memory_bytes) {
     context.notice(
@@ -125,10 +113,20 @@ SlicedLog::SlicedLog(Context& context, const io::Timeline& timeline,
   if (failures >= predict::kFolds) {
     facts_.blocks = predict::cut_folds(facts_.failures, timeline.period());
   }
-  slices_ = predict::cut_slices(facts_.blocks, days, settings.scoped());
+  slices_ = cutter.cut(facts_.blocks, steps);
+  carries_history_ = cutter.carries_history();
+
+  mpi::Communicator& comm = context.comm;
+  const std::size_t groups = std::max<std::size_t>(slices_.size() / kSlicesPerGroup, 1);
+  learning_share_ = share_of(slices_, std::min((comm.size() + groups - 1) / groups, kMostInGroup));
+  if (!carries_history_) return;
+  HistorySums own;
+  if (!learning_share_.slices.empty() && learning_share_.next_group.size() > 0)
+    add_to_sums(own, learning_share_.period());
+  learning_share_.past = dist::exclusive_scan(comm, std::move(own), &HistorySums::append);
 }
 
-std::vector<DayCounts> SlicedLog::take_census() {
+std::vector<StepCounts> SlicedLog::take_census(Micros step) {
   mpi::Communicator& comm = context_.comm;
   const bool is_labelled_later = is_known_later(settings().target);
   FailureBuilder on_machine(is_labelled_later ? predict::Target::kIncident : settings().target,
@@ -136,19 +134,12 @@ std::vector<DayCounts> SlicedLog::take_census() {
   FailureBuilder at_places = on_machine;
   const bool scoped = settings().scoped();
   absl::flat_hash_map<predict::PlaceId, std::uint64_t> runs_at;
-  std::vector<DayCounts> days;
-  // The failures, of which there are at most as many as fatal runs, take from the cache's share.
-  std::uint64_t cache_bytes = context_.memory_bytes / kCacheDivisor;
-  for (std::uint32_t type = 0; type < facts_.vocabulary.size(); ++type) {
-    if (!scoped || !facts_.vocabulary.traits(type).fatal) continue;
-    cache_bytes -= std::min(cache_bytes, timeline_.type_counts()[type].runs * sizeof(Failure));
-  }
-  reader_.set_budget(cache_bytes);
+  std::vector<StepCounts> steps;
   reader_.walk_share(comm.rank(), comm.size(), [&](const Piece& piece, LocatedBlock& block) {
-    if (days.empty() || piece.first >= (days.back().day + 1) * kDay)
-      days.push_back({floor_divide(piece.first, kDay)});
-    days.back().runs += piece.starts_run() ? 1 : 0;
-    days.back().events += !scoped && piece.starts_event() ? 1 : 0;
+    if (steps.empty() || piece.first >= steps.back().start + step)
+      steps.push_back({floor_divide(piece.first, step) * step});
+    steps.back().runs += piece.starts_run() ? 1 : 0;
+    steps.back().events += !scoped && piece.starts_event() ? 1 : 0;
     const bool fatal = facts_.vocabulary.traits(piece.type).fatal;
     if (fatal) on_machine.add_fatal_piece(piece, predict::kMachine, block.location(piece));
     const predict::PlaceId place = scoped ? block.places(piece).place : predict::kMachine;
@@ -160,13 +151,22 @@ std::vector<DayCounts> SlicedLog::take_census() {
   predict::FailureList found = join_ranks(comm, on_machine);
   if (scoped) {
     machine_failures_ = std::exchange(found, join_ranks(comm, at_places));
-    places_ = join_places(comm, runs_at);
+    for (const auto& [place, runs] : runs_at) places_.push_back({place, runs});
+    places_ = dist::reduce_by_key(comm, std::move(places_), &PlaceRuns::place,
+                                  [](PlaceRuns& sum, PlaceRuns more) { sum.runs += more.runs; });
+    std::ranges::sort(places_, {}, &PlaceRuns::place);
+    places_ = dist::concatenate(comm, std::move(places_));
     facts_.places = std::max<std::size_t>(places_.size(), 1);
   }
   excluded_failures_ = found.take_within(facts_.maintenance);
   facts_.failures = predict::Failures(std::move(found));
   if (is_labelled_later) take_labels();
-  return join_days(dist::concatenate(comm, std::move(days)));
+  for (const StepCounts& part : dist::concatenate(comm, std::exchange(steps, {}))) {
+    if (steps.empty() || steps.back().start != part.start) steps.push_back({part.start});
+    steps.back().runs += part.runs;
+    steps.back().events += part.events;
+  }
+  return steps;
 }
 
 void SlicedLog::take_labels() {
@@ -187,17 +187,48 @@ void SlicedLog::tell_mass_failures_apart() {
   facts_.in_mass_failure = find_mass_failures(context_, timeline_, facts_);
 }
 
-LogShare SlicedLog::share_for_learning() const {
-  const mpi::Communicator& comm = context_.comm;
-  const std::size_t groups = std::max<std::size_t>(slices_.size() / kSlicesPerGroup, 1);
-  return share_log(slices_, places_, std::min((comm.size() + groups - 1) / groups, kMostInGroup),
-                   comm.rank(), comm.size());
+LogShare SlicedLog::share_for_replay(std::size_t first_block) {
+  LogShare share = share_of({std::ranges::find(slices_, first_block, &Slice::block), slices_.end()},
+                            kMostInGroup);
+  if (!carries_history_) return share;
+  // The rank that has learnt from a share's first slice is the nearest to knowing its past.
+  mpi::Communicator& comm = context_.comm;
+  const std::vector<Micros> starts = comm.all_gather_value(share.period().first);
+  HistorySums sums = learning_share_.past;
+  Period rest = learning_share_.period();
+  std::vector<std::vector<HistorySums>> for_rank(comm.size());
+  for (int rank = 0; rank < comm.size(); ++rank) {
+    if (!rest.contains(starts[rank])) continue;
+    add_to_sums(sums, {std::exchange(rest.first, starts[rank]), starts[rank] - 1});
+    for_rank[rank].push_back(sums);
+  }
+  for (HistorySums& past : dist::exchange(comm, std::move(for_rank))) share.past = std::move(past);
+  return share;
 }
 
-LogShare SlicedLog::share_for_replay(std::size_t first_block) const {
-  const std::span<const Slice> tested(std::ranges::find(slices_, first_block, &Slice::block),
-                                      slices_.end());
-  return share_log(tested, places_, kMostInGroup, context_.comm.rank(), context_.comm.size());
+void SlicedLog::add_to_sums(HistorySums& sums, const Piece& piece, LocatedBlock& block,
+                            bool with_runs) const {
+  if (!piece.starts_run()) return;
+  if (!facts_.maintenance.empty() && predict::contains(facts_.maintenance, piece.first)) return;
+  if (piece.starts_event()) sums.add_event(piece);
+  if (!with_runs) return;
+  sums.add_run(piece, facts_.vocabulary.traits(piece.type).fatal, block.location(piece),
+               block.places(piece).levels);
+}
+
+void SlicedLog::add_to_sums(HistorySums& sums, Period period) {
+  sums.advance(period.last + 1, settings().look_back());
+  reader_.walk(period, [&](const Piece& piece, LocatedBlock& block) {
+    add_to_sums(sums, piece, block, learns_all());
+  });
+}
+
+std::span<const Failure> SlicedLog::failures_for(const Slice& slice) const {
+  if (!carries_history_) return facts_.failures.within(slice.period);
+  // With no warm-up, an event-set must end within the slice.
+  const Micros lead = settings().horizon.lead;
+  return facts_.failures.within(
+      {&slice == slices_.data() ? kLongAgo : slice.period.first + lead, slice.period.last + lead});
 }
 
 predict::HistoryTracker SlicedLog::tracker(bool with_activity) const {
@@ -205,12 +236,17 @@ predict::HistoryTracker SlicedLog::tracker(bool with_activity) const {
                                   facts_.maintenance, facts_.hierarchy, with_activity});
 }
 
-Micros SlicedLog::warm_up(const LogShare& share, Micros first,
-                          predict::HistoryTracker& tracker) const {
-  if (!tracker.wants)
-    tracker.wants = [first](predict::PlaceId /*place*/, Micros time) { return time >= first; };
+Micros SlicedLog::give_past(LogShare& share, Micros first, predict::HistoryTracker& tracker) const {
   const bool with_activity = tracker.options().with_activity;
-  const Micros start = first - facts_.margins().back - (with_activity ? predict::kWarmUp : 0);
+  Micros start = first;
+  if (carries_history_) {
+    share.past.advance(first, settings().look_back());
+    tracker.restore(share.past, facts_.vocabulary);
+  } else {
+    start -= facts_.margins().back + (with_activity ? predict::kWarmUp : 0);
+    if (!tracker.wants)
+      tracker.wants = [first](predict::PlaceId /*place*/, Micros time) { return time >= first; };
+  }
   // Without activity, only an incident that may still go on matters.
   const Micros oldest = start - tracker.options().incident_gap -
                         (with_activity ? kFailuresRecalled : predict::kWarmUp);

@@ -55,8 +55,7 @@ FinalModel fit(SlicedLog& log, const LearningStore& store, const TrainOptions& o
   if (options.recent > 0 && validation) {
     log.context().notice("the validation trains on each fold's whole past, not on --recent alone");
   }
-  FinalModel made =
-      make_final_model(log, options.recent, std::move(learn(log, {set}, Learn::kAll)[0]));
+  FinalModel made = make_final_model(log, options.recent, std::move(learn(log, {set})[0]));
   made.training.validation = validation;
   return made;
 }

@@ -4,7 +4,6 @@
 #include "kernels/predict/model.hpp"
 #include "stages/predict/evaluate.hpp"
 #include "stages/predict/learning_store.hpp"
-#include "stages/predict/sliced_log.hpp"
 
 namespace rasmine::stages {
 

@@ -25,12 +25,13 @@ float seconds(Micros elapsed, Micros most) {
 }  // namespace
 
 CountLanes decay_over(std::int64_t minutes) {
-  const auto factor = [&](double scale) {
+  const auto factor = [&](std::size_t scale) {
     // Cut short before the floats become subnormal and slow.
-    const double exponent = static_cast<double>(minutes) / scale;
+    const double exponent =
+        static_cast<double>(minutes) / static_cast<double>(kScaleMinutes[scale]);
     return exponent > 30 ? 0.0F : static_cast<float>(std::exp(-exponent));
   };
-  return CountLanes{factor(5), factor(60), factor(24 * 60), 0};
+  return CountLanes{factor(kMinutes), factor(kHourly), factor(kDaily), 0};
 }
 
 const std::array<CountLanes, 4096> kDecayByMinutes = [] {
@@ -69,6 +70,14 @@ void PlaceHistory::count_event(Micros time, bool fatal) {
   (fatal ? fatal_events_ : events_).add(floor_divide(time, kMinute));
   if (fatal) last_fatal_event_ = time;
   if (time != last_event_) event_before_ = std::exchange(last_event_, time);
+}
+
+void PlaceHistory::restore(std::uint32_t type, TypeTraits traits, Micros last,
+                           const DecayedCounts& counts) {
+  types_.make_latest({.type = type, .traits = traits, .last = last, .counts = counts});
+  DecayedCounts& all = traits.fatal ? fatal_events_ : events_;
+  all.set(counts.minute, all.lanes_at(counts.minute) + counts.lanes_at(counts.minute));
+  last_event_ = last;
 }
 
 void PlaceHistory::mark(Micros time, Snapshot& snapshot) const {

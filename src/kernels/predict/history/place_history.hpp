@@ -79,6 +79,8 @@ class PlaceHistory {
 
   // As much of that as summary() tells.
   void count_event(Micros time, bool fatal);
+  // Takes in all earlier events of one type. The types come in the order of their `last`.
+  void restore(std::uint32_t type, TypeTraits traits, Micros last, const DecayedCounts& counts);
 
   // Fills the time and the flags of the snapshot.
   void mark(Micros time, Snapshot& snapshot) const;

@@ -70,13 +70,13 @@ class PlaceCache {
 };
 
 // Boost.Serialization knows no Abseil maps.
-template <class Archive, class Value>
-void serialize_places(Archive& archive, absl::flat_hash_map<PlaceId, Value>& map) {
-  std::vector<PlaceId> places;
-  for (const auto& entry : map) places.push_back(entry.first);
-  std::ranges::sort(places);
-  archive& places;
-  for (const PlaceId place : places) archive& map[place];
+template <class Archive, class Key, class Value>
+void serialize_map(Archive& archive, absl::flat_hash_map<Key, Value>& map) {
+  std::vector<Key> keys;
+  for (const auto& entry : map) keys.push_back(entry.first);
+  std::ranges::sort(keys);
+  archive& keys;
+  for (const Key key : keys) archive& map[key];
 }
 
 }  // namespace rasmine::predict

@@ -19,7 +19,7 @@ double reliability(const HintRecords& records, std::uint32_t source) {
 
 }  // namespace
 
-void RecentLocations::Ring::push(Micros time, std::string_view location) {
+void LatestLocations::push(Micros time, std::string_view location) {
   if (location.empty()) return;
   newest = (newest + 1) % times.size();
   times[newest] = time;
@@ -27,6 +27,13 @@ void RecentLocations::Ring::push(Micros time, std::string_view location) {
   std::string& slot = locations[newest];
   if (slot.size() != location.size()) slot.resize(location.size());
   std::memcpy(slot.data(), location.data(), location.size());
+}
+
+void LatestLocations::append(const LatestLocations& later) {
+  for (std::size_t i = 1; i <= times.size(); ++i) {
+    const std::size_t slot = (later.newest + i) % times.size();
+    push(later.times[slot], later.locations[slot]);
+  }
 }
 
 void RecentLocations::note_hint(Micros time, std::uint32_t type, std::string_view location) {
@@ -47,6 +54,20 @@ void RecentLocations::count_run(Micros time, const std::array<PlaceId, kPlaceLev
 
 void RecentLocations::note_failure(Micros time, std::string_view location) {
   failed_.push(time, location);
+}
+
+void RecentLocations::restore(const DecayedCounts& runs,
+                              const absl::flat_hash_map<std::uint32_t, LatestLocations>& by_type,
+                              std::size_t places) {
+  runs_ = runs;
+  latest_ = by_type;
+  runs_by_place_.reserve(places + places / 4);
+}
+
+void RecentLocations::restore_place(std::size_t level, PlaceId place, const DecayedCounts& runs) {
+  const CountLanes here = (runs_by_place_[place] = runs).lanes_at(runs.minute);
+  const CountLanes most = busiest_[level].lanes_at(runs.minute);
+  busiest_[level].set(runs.minute, most > here ? most : here);
 }
 
 void RecentLocations::describe(Micros time, const std::array<PlaceId, kPlaceLevels>& levels,

@@ -25,6 +25,19 @@ struct LocationHint {
 inline constexpr std::uint32_t kFailedLast = 0xffffffff;
 inline constexpr std::uint32_t kFailedEarlier = 0xfffffffe;
 
+// The last few locations of something, in a ring.
+struct LatestLocations {
+  std::array<Micros, 4> times{kLongAgo, kLongAgo, kLongAgo, kLongAgo};
+  std::array<std::string, 4> locations;
+  std::uint32_t newest = 0;
+
+  void push(Micros time, std::string_view location);
+  void append(const LatestLocations& later);
+  Micros latest() const { return std::ranges::max(times); }
+
+  RASMINE_FIELDS(times, locations, newest)
+};
+
 // Where runs have lately started, which the events no longer tell.
 class RecentLocations {
  public:
@@ -33,6 +46,11 @@ class RecentLocations {
   // Of any run.
   void note_hint(Micros time, std::uint32_t type, std::string_view location);
   void note_failure(Micros time, std::string_view location);
+  // These take in all earlier runs. There are about `places` to come.
+  void restore(const DecayedCounts& runs,
+               const absl::flat_hash_map<std::uint32_t, LatestLocations>& by_type,
+               std::size_t places);
+  void restore_place(std::size_t level, PlaceId place, const DecayedCounts& runs);
 
   // Fills the activity's counts of runs. `levels` enclose the snapshot's place.
   void describe(Micros time, const std::array<PlaceId, kPlaceLevels>& levels,
@@ -44,7 +62,7 @@ class RecentLocations {
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    std::vector<Ring> by_type;
+    std::vector<LatestLocations> by_type;
     for (const auto& [type, ring] : latest_) {
       if (type >= by_type.size()) by_type.resize(type + 1);
       by_type[type] = ring;
@@ -56,24 +74,13 @@ class RecentLocations {
         if (by_type[type].latest() != kLongAgo) latest_[type] = std::move(by_type[type]);
       }
     }
-    serialize_places(archive, runs_by_place_);
+    serialize_map(archive, runs_by_place_);
   }
 
  private:
-  struct Ring {
-    std::array<Micros, 4> times{kLongAgo, kLongAgo, kLongAgo, kLongAgo};
-    std::array<std::string, 4> locations;
-    std::uint32_t newest = 0;
-
-    void push(Micros time, std::string_view location);
-    Micros latest() const { return std::ranges::max(times); }
-
-    RASMINE_FIELDS(times, locations, newest)
-  };
-
   // By type, for those of the last day or so.
-  absl::flat_hash_map<std::uint32_t, Ring> latest_;
-  Ring failed_;
+  absl::flat_hash_map<std::uint32_t, LatestLocations> latest_;
+  LatestLocations failed_;
   DecayedCounts runs_;
   std::array<DecayedCounts, kPlaceLevels> busiest_;
   absl::flat_hash_map<PlaceId, DecayedCounts> runs_by_place_;

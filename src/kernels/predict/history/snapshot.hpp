@@ -10,8 +10,9 @@
 
 namespace rasmine::predict {
 
-// CountsByScale in which an event fades by a factor of e in 5 minutes, in an hour and in a day.
+// Decayed counts, in which an event fades by a factor of e in 5 minutes, in an hour and in a day.
 using CountsByScale = std::array<float, 3>;
+inline constexpr std::array<std::int64_t, 3> kScaleMinutes = {5, 60, kDay / kMinute};
 inline constexpr std::size_t kMinutes = 0;
 inline constexpr std::size_t kHourly = 1;
 inline constexpr std::size_t kDaily = 2;

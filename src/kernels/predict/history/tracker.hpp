@@ -10,6 +10,7 @@
 #include "kernels/predict/history/place_history.hpp"
 #include "kernels/predict/history/recent_locations.hpp"
 #include "kernels/predict/history/snapshot.hpp"
+#include "kernels/predict/history/sums.hpp"
 #include "kernels/predict/periods.hpp"
 #include "kernels/predict/settings.hpp"
 #include "kernels/runs/run.hpp"
@@ -53,6 +54,11 @@ class HistoryTracker {
 
   // Tells of a failure from before the first piece. Those of one place come in time order.
   void recall(const Failure& failure, std::string_view first_location);
+  // At machine scope, tells of all else from before the first piece.
+  void restore(const HistorySums& past, const Vocabulary& vocabulary) {
+    past.restore(machine_, vocabulary);
+    if (options_.with_activity) past.restore(locations_);
+  }
 
   // Moves the state to another vocabulary: `new_ids` is by old id.
   void rename_types(const std::vector<std::uint32_t>& new_ids, const Vocabulary& vocabulary);
@@ -74,7 +80,7 @@ class HistoryTracker {
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
     archive& now_& next_day_& in_maintenance_& machine_& locations_& pending_;
-    serialize_places(archive, histories_);
+    serialize_map(archive, histories_);
   }
 
  private:

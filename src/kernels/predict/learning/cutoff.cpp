@@ -5,7 +5,7 @@
 #include <bit>
 #include <cmath>
 
-#include "kernels/predict/scoring/scores.hpp"
+#include "kernels/predict/warning/open_warnings.hpp"
 
 namespace rasmine::predict {
 namespace {

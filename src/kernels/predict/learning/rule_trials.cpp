@@ -18,7 +18,7 @@ RuleTrials::RuleTrials(const TrainingFacts& facts, const std::vector<TrainingPer
   for (const std::vector<Trial>& of_set : trials)
     first_of_set_.push_back(first_of_set_.back() + of_set.size());
   const TrialBits none(first_of_set_.back() / 64 + 1);
-  active_ = firing_ = none;
+  active_ = firing_.trials = none;
   reaching_.resize(rule_windows_.size(), none);
   counts_.resize(2 * first_of_set_.back());
   for (const std::vector<Trial>& of_set : trials) {
@@ -35,7 +35,7 @@ RuleTrials::RuleTrials(const TrainingFacts& facts, const std::vector<TrainingPer
   }
 }
 
-bool RuleTrials::find_firing(const Snapshot& snapshot) {
+const FiringTrials* RuleTrials::find_firing(const Snapshot& snapshot) {
   if (!membership_.holds_for(snapshot.time)) {
     membership_.move_to(snapshot.time);
     std::ranges::fill(active_, 0);
@@ -44,36 +44,38 @@ bool RuleTrials::find_firing(const Snapshot& snapshot) {
         set_bit(active_, trial);
     }
   }
-  std::ranges::fill(firing_, 0);
+  TrialBits& bits = firing_.trials;
+  std::ranges::fill(bits, 0);
   trie_.match_sighted(snapshot.recent, rule_windows_,
                       [&](std::uint32_t antecedent, std::size_t rule_window) {
                         const TrialBits& with_antecedent = with_antecedent_[antecedent];
                         const TrialBits& reaching = reaching_[rule_window];
-                        for (std::size_t word = 0; word < firing_.size(); ++word) {
-                          firing_[word] |= with_antecedent[word] & reaching[word] & active_[word];
+                        for (std::size_t word = 0; word < bits.size(); ++word) {
+                          bits[word] |= with_antecedent[word] & reaching[word] & active_[word];
                         }
                       });
-  return std::ranges::any_of(firing_, [](std::uint64_t word) { return word != 0; });
+  firing_.place = snapshot.place;
+  firing_.time = snapshot.time;
+  return std::ranges::max(bits) == 0 ? nullptr : &firing_;
 }
 
-void RuleTrials::play(const Snapshot& snapshot) {
-  if (!find_firing(snapshot)) return;
-  const Micros now = snapshot.time;
-  if (open_until_.size() >= sweep_at_) {
-    absl::erase_if(open_until_,
-                   [&](const auto& place) { return std::ranges::max(place.second) <= now; });
-    sweep_at_ = 2 * open_until_.size() + 64;
+void RuleTrials::play(const FiringTrials& firing, OpenWarnings& open) {
+  const Micros now = firing.time;
+  if (open.raised.size() >= sweep_at_) {
+    open.expire(now, horizons_);
+    sweep_at_ = 2 * open.raised.size() + 64;
   }
-  std::vector<Micros>& open_until =
-      open_until_.try_emplace(snapshot.place, horizons_.size(), kLongAgo).first->second;
-  const Micros next = facts_.failures.next_time(snapshot.place, now + facts_.settings.horizon.lead);
-  for (std::size_t word = 0; word < firing_.size(); ++word) {
-    for (std::uint64_t bits = firing_[word]; bits != 0; bits &= bits - 1) {
+  std::vector<Micros>& raised =
+      open.raised.try_emplace(firing.place, horizons_.size(), kLongAgo).first->second;
+  const Micros next = facts_.failures.next_time(firing.place, now + facts_.settings.horizon.lead);
+  for (std::size_t word = 0; word < firing.trials.size(); ++word) {
+    for (std::uint64_t bits = firing.trials[word]; bits != 0; bits &= bits - 1) {
       const std::size_t trial = word * 64 + std::countr_zero(bits);
-      if (now < open_until[trial]) continue;
-      const WarningOutcome outcome =
-          outcome_of(now, next, horizons_[trial], facts_.settings.target);
-      open_until[trial] = outcome.closed;
+      const Horizon horizon = horizons_[trial];
+      if (now < raised[trial] + horizon.reach()) continue;
+      const WarningOutcome outcome = outcome_of(now, next, horizon, facts_.settings.target);
+      // A warning that a failure will close is backdated, so that it runs out just then.
+      raised[trial] = outcome.closed - horizon.reach();
       ++counts_[2 * trial];
       counts_[2 * trial + 1] += outcome.is_true ? 1 : 0;
     }

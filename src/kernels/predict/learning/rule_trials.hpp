@@ -1,13 +1,12 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <span>
 #include <vector>
 
 #include "kernels/predict/facts.hpp"
 #include "kernels/predict/learning/rules.hpp"
 #include "kernels/predict/scoring/scores.hpp"
+#include "kernels/predict/warning/open_warnings.hpp"
 
 namespace rasmine::predict {
 
@@ -20,6 +19,17 @@ struct Trial {
   RASMINE_FIELDS(horizon, rule_window, antecedents)
 };
 
+// One bit for each trial.
+using TrialBits = std::vector<std::uint64_t>;
+
+// The trials that would warn at a snapshot, if none had a warning open.
+struct FiringTrials {
+  PlaceId place = kMachine;
+  Micros time = 0;
+  TrialBits trials;
+  RASMINE_FIELDS(place, time, trials)
+};
+
 // Plays hundreds of rule sets over their training data at once. Each trial is one bit, so an
 // antecedent that matches sets off all the trials that have it in a few instructions.
 class RuleTrials {
@@ -29,9 +39,12 @@ class RuleTrials {
              const std::vector<std::vector<Trial>>& trials);
 
   const AntecedentTrie& antecedents() const { return trie_; }
-  // No warning stays open from one slice of the log to the next.
-  void begin_slice() { open_until_.clear(); }
-  void play(const Snapshot& snapshot);
+  // Null if none fires. It is valid until the next call.
+  const FiringTrials* find_firing(const Snapshot& snapshot);
+  // Counts the warnings that they raise.
+  void play(const FiringTrials& firing, OpenWarnings& open);
+  // By trial.
+  std::span<const Horizon> horizons() const { return horizons_; }
 
   // Those of several players add up.
   std::span<std::uint64_t> counts() { return counts_; }
@@ -41,11 +54,6 @@ class RuleTrials {
   }
 
  private:
-  using TrialBits = std::vector<std::uint64_t>;
-
-  // Fills firing_, and returns whether any trial fires.
-  bool find_firing(const Snapshot& snapshot);
-
   const TrainingFacts& facts_;
   AntecedentTrie trie_;
   // The trials of all sets are numbered in a row.
@@ -56,13 +64,11 @@ class RuleTrials {
 
   // The trials whose training set holds the present time, and those of them that fire now.
   TrialBits active_;
-  TrialBits firing_;
+  FiringTrials firing_;
   // By antecedent, the trials that have it as a rule; by rule window, those that look so far back.
   std::vector<TrialBits> with_antecedent_;
   std::vector<TrialBits> reaching_;
 
-  // By place and trial.
-  absl::flat_hash_map<PlaceId, std::vector<Micros>> open_until_;
   std::size_t sweep_at_ = 0;
   // By trial: warnings, and true ones.
   std::vector<std::uint64_t> counts_;

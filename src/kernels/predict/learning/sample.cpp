@@ -88,9 +88,9 @@ std::vector<std::uint32_t> best_keys(const std::map<std::uint32_t, double>& scor
 
 }  // namespace
 
-PeriodSampler::Draw PeriodSampler::draw(PlaceId place, Micros time, std::uint64_t slice) const {
+PeriodSampler::Draw PeriodSampler::draw(PlaceId place, Micros time) const {
   const std::int64_t index = floor_divide(time, kSampledLength);
-  const double uniform = Random(combine_hashes(place, slice), index).uniform();
+  const double uniform = Random(combine_hashes(place, seed_), index).uniform();
   if (uniform >= limit_ * kFavourNearFailure) return {};
   const Micros start = index * kSampledLength;
   const bool near = failures_->next_time(place, start) <= start + kSampledLength + horizon_.reach();
@@ -98,8 +98,8 @@ PeriodSampler::Draw PeriodSampler::draw(PlaceId place, Micros time, std::uint64_
   return {uniform / favour, favour};
 }
 
-void PeriodSampler::add(const Snapshot& snapshot, std::uint64_t slice) {
-  const auto [priority, favour] = draw(snapshot.place, snapshot.time, slice);
+void PeriodSampler::add(const Snapshot& snapshot) {
+  const auto [priority, favour] = draw(snapshot.place, snapshot.time);
   if (priority >= limit_) return;
 
   Kept& kept = kept_[priority];
@@ -129,14 +129,19 @@ double PeriodSampler::limit_for(std::vector<Claim> claims) const {
       ->priority;
 }
 
-std::vector<SampledPeriod> PeriodSampler::take(double limit) {
-  std::vector<SampledPeriod> sample;
+void PeriodSampler::take(double limit, std::vector<SampledSnapshot>& sample) {
+  std::vector<Kept*> taken;
   for (auto& [priority, kept] : kept_) {
-    if (priority >= limit) break;
-    sample.push_back({1 / std::min(1.0, limit * kept.favour), std::move(kept.snapshots)});
+    if (priority < limit) taken.push_back(&kept);
+  }
+  std::ranges::sort(taken, {}, [](const Kept* kept) {
+    return std::pair(kept->snapshots[0].place, kept->snapshots[0].time);
+  });
+  for (Kept* kept : taken) {
+    for (Snapshot& snapshot : std::exchange(kept->snapshots, {}))
+      sample.push_back({std::move(snapshot), 1 / std::min(1.0, limit * kept->favour)});
   }
   kept_.clear();
-  return sample;
 }
 
 PlannedExamples plan_examples(const TrainingFacts& facts, const Periods& periods,

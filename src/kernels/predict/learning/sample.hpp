@@ -13,14 +13,16 @@
 
 namespace rasmine::predict {
 
-// All snapshots with a sighting of one place in a few hours. Keeping them together lets warnings be
-// played over a sample.
-struct SampledPeriod {
+struct SampledSnapshot {
+  Snapshot snapshot;
   // How many like it this one stands for.
   double weight = 1;
-  std::vector<Snapshot> snapshots;
+  RASMINE_FIELDS(snapshot, weight)
 };
 
+// Samples periods of a few hours at one place, each with all its snapshots that have a sighting, so
+// that warnings can be played over the sample.
+//
 // Keeps the periods of lowest priority that fit in `capacity` snapshots (priority sampling). The
 // priority is a hash, scaled down where a failure is near, so samplers can share a log in any way.
 class PeriodSampler {
@@ -30,24 +32,21 @@ class PeriodSampler {
     std::uint64_t size = 0;
   };
 
-  PeriodSampler(const Failures& failures, Horizon horizon, std::uint64_t capacity)
-      : failures_(&failures), horizon_(horizon), capacity_(capacity) {}
+  PeriodSampler(const Failures& failures, Horizon horizon, std::uint64_t capacity,
+                std::uint64_t seed)
+      : failures_(&failures), horizon_(horizon), capacity_(capacity), seed_(seed) {}
 
-  // Periods do not reach across slices, so each belongs to one sampler.
-  void add(const Snapshot& snapshot, std::uint64_t slice);
-
+  void add(const Snapshot& snapshot);
   // False if add() would drop a snapshot there and then.
-  bool wants(PlaceId place, Micros time, std::uint64_t slice) const {
-    return draw(place, time, slice).priority < limit_;
-  }
+  bool wants(PlaceId place, Micros time) const { return draw(place, time).priority < limit_; }
 
   // What the other samplers need to know of this one.
   std::vector<Claim> claims() const;
 
   // From the claims of all: the priority below which periods are kept.
   double limit_for(std::vector<Claim> claims) const;
-  // This sampler's part of the sample.
-  std::vector<SampledPeriod> take(double limit);
+  // Appends this sampler's part of the sample, in order of place and time.
+  void take(double limit, std::vector<SampledSnapshot>& sample);
 
  private:
   struct Kept {
@@ -60,11 +59,12 @@ class PeriodSampler {
     double priority = 1;
     double favour = 1;
   };
-  Draw draw(PlaceId place, Micros time, std::uint64_t slice) const;
+  Draw draw(PlaceId place, Micros time) const;
 
   const Failures* failures_;
   Horizon horizon_;
   std::uint64_t capacity_;
+  std::uint64_t seed_;
   std::uint64_t held_ = 0;
   // The lowest priority that was dropped.
   double limit_ = 1;

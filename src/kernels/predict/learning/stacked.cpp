@@ -108,12 +108,12 @@ StackedChoice choose_style(const TrainingFacts& facts, const TrainingPeriods& se
   return {style, oversampling, std::move(cutoffs)};
 }
 
-StackedModel assemble_stacked(FeatureSet features, std::span<const trees::Forest> parts,
+StackedModel assemble_stacked(FeatureSet features, std::span<trees::Forest> parts,
                               StackedChoice choice) {
   StackedModel model{std::move(features), {}, std::move(choice.cutoffs), choice.oversampling};
   const Style style = kStyles[choice.style];
-  for (const trees::Forest& part : parts) {
-    std::ranges::move(cut_to_depth(part, style.depth).trees,
+  for (trees::Forest& part : parts) {
+    std::ranges::move(cut_to_depth(std::move(part), style.depth).trees,
                       std::back_inserter(model.forest.trees));
   }
   if (!model.forest.trees.empty()) model.base_share = style.base_share;

@@ -69,7 +69,8 @@ StackedChoice choose_style(const TrainingFacts& facts, const TrainingPeriods& se
                            double oversampling, std::span<const SamplePoint> points,
                            std::span<const HeldOutVotes> votes);
 
-StackedModel assemble_stacked(FeatureSet features, std::span<const trees::Forest> parts,
+// Takes the trees over.
+StackedModel assemble_stacked(FeatureSet features, std::span<trees::Forest> parts,
                               StackedChoice choice);
 
 }  // namespace rasmine::predict

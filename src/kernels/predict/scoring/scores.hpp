@@ -8,7 +8,6 @@
 
 #include "kernels/base/comparison.hpp"
 #include "kernels/base/fields.hpp"
-#include "kernels/predict/settings.hpp"
 
 namespace rasmine::predict {
 
@@ -63,20 +62,6 @@ struct Score {
 
   RASMINE_FIELDS(warnings, true_warnings, failures)
 };
-
-// What became of a warning.
-struct WarningOutcome {
-  bool is_true = false;
-  // From this time on the next warning may be raised.
-  Micros closed = 0;
-};
-
-// `next_failure` is the first after raised + lead.
-inline WarningOutcome outcome_of(Micros raised, Micros next_failure, Horizon horizon,
-                                 Target target = Target::kIncident) {
-  const Micros end = raised + horizon.reach();
-  return {next_failure <= end, is_known_later(target) ? end : std::min(next_failure, end)};
-}
 
 struct ScoreIntervals {
   Interval precision;

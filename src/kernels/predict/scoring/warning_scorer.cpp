@@ -40,6 +40,10 @@ std::vector<Micros> plan_resampled_parts(Period tested) {
   return starts;
 }
 
+void add_each(auto& sums, const auto& more) {
+  for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += more[i];
+}
+
 }  // namespace
 
 CrossValidation::CrossValidation(const TrainingFacts& facts, Scheme scheme)
@@ -89,9 +93,25 @@ WarningCounts::WarningCounts(const TrainingFacts& facts, const CrossValidation& 
   headlines.assign(kHeadlineVariants, {by_part, by_part, by_part, by_category});
 }
 
+void WarningCounts::append(const WarningCounts& later) {
+  for (std::size_t i = 0; i < tallies.size(); ++i) add_each(tallies[i], later.tallies[i]);
+  add_each(least_sure, later.least_sure);
+  for (std::size_t i = 0; i < headlines.size(); ++i) {
+    Headline& sum = headlines[i];
+    const Headline& more = later.headlines[i];
+    for (const auto counts : {&Headline::by_resampled_part, &Headline::true_by_resampled_part,
+                              &Headline::mass_by_resampled_part, &Headline::by_category})
+      add_each(sum.*counts, more.*counts);
+    for (const auto counts : {&Headline::at_first, &Headline::at_any, &Headline::at_last_failed})
+      add_each(sum.*counts, more.*counts);
+    for (const auto list : {&Headline::lead_times, &Headline::times})
+      std::ranges::copy(more.*list, std::back_inserter(sum.*list));
+  }
+}
+
 WarningScorer::WarningScorer(const TrainingFacts& facts, const CrossValidation& plan,
-                             std::size_t fold, const HistoryTracker& tracker, WarningCounts& counts,
-                             Sink sink)
+                             std::size_t fold, const HistoryTracker& tracker, PlaceCache& places,
+                             WarningCounts& counts, Sink sink)
     : facts_(facts),
       plan_(plan),
       fold_(fold),
@@ -99,7 +119,7 @@ WarningScorer::WarningScorer(const TrainingFacts& facts, const CrossValidation& 
       tracker_(tracker),
       counts_(counts),
       sink_(std::move(sink)),
-      place_cache_(facts.hierarchy, "") {}
+      place_cache_(places) {}
 
 void WarningScorer::score(std::size_t variant, const Snapshot& snapshot, const Trigger& trigger) {
   const PredictorVariant& planned = plan_.variants[variant];
@@ -161,19 +181,16 @@ void WarningScorer::keep(std::size_t variant, const Snapshot& snapshot, const Tr
 
 void WarningScorer::check_locations(const Warning& warning, const FailureDetail& failure,
                                     WarningCounts::Headline& headline) {
-  const auto add = [](auto& sums, const auto& struck) {
-    std::ranges::transform(sums, struck, sums.begin(), std::plus{});
-  };
   std::array<bool, kPlaceLevels> at_any{};
   for (const RankedLocation& ranked : warning.locations) {
     const auto struck = failure.struck(ranked.location, place_cache_);
-    if (&ranked == warning.locations.data()) add(headline.at_first, struck);
+    if (&ranked == warning.locations.data()) add_each(headline.at_first, struck);
     std::ranges::transform(at_any, struck, at_any.begin(), std::logical_or{});
   }
-  add(headline.at_any, at_any);
+  add_each(headline.at_any, at_any);
   for (const LocationHint& hint : tracker_.hints(warning.time)) {
     if (hint.source == kFailedLast)
-      add(headline.at_last_failed, failure.struck(hint.location, place_cache_));
+      add_each(headline.at_last_failed, failure.struck(hint.location, place_cache_));
   }
 }
 

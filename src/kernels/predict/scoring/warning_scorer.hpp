@@ -48,6 +48,7 @@ struct WarningTally {
   std::uint64_t confidence_millionths = 0;
 
   WarningTally& operator+=(const WarningTally& more);
+  RASMINE_FIELDS(warnings, true_warnings, open_milliseconds, confidence_millionths)
 };
 
 // A warning of a headline variant, with what became of it. It does not own its texts.
@@ -89,6 +90,8 @@ struct WarningCounts {
     std::vector<Micros> lead_times{};
     // At machine scope, when each warning was raised.
     std::vector<Micros> times{};
+    RASMINE_FIELDS(by_resampled_part, true_by_resampled_part, mass_by_resampled_part, by_category,
+                   at_first, at_any, at_last_failed, lead_times, times)
   };
 
   // By variant and fold.
@@ -97,23 +100,8 @@ struct WarningCounts {
   // By variant, for those of the curve: the warnings that are too unsure for the next.
   std::vector<WarningTally> least_sure;
 
-  template <class Visit>
-  void for_each_sum(Visit visit) {
-    const auto visit_tally = [&](WarningTally& tally) {
-      for (auto* sum : {&tally.warnings, &tally.true_warnings, &tally.open_milliseconds,
-                        &tally.confidence_millionths})
-        visit(*sum);
-    };
-    for (std::vector<WarningTally>& by_fold : tallies) std::ranges::for_each(by_fold, visit_tally);
-    std::ranges::for_each(least_sure, visit_tally);
-    for (Headline& headline : headlines) {
-      for (const auto sums : std::initializer_list<std::span<std::uint64_t>>{
-               headline.by_resampled_part, headline.true_by_resampled_part,
-               headline.mass_by_resampled_part, headline.by_category, headline.at_first,
-               headline.at_any, headline.at_last_failed})
-        std::ranges::for_each(sums, std::ref(visit));
-    }
-  }
+  void append(const WarningCounts& later);
+  RASMINE_FIELDS(tallies, headlines, least_sure)
 };
 
 // Judges the warnings of one fold against the failures that followed.
@@ -124,7 +112,8 @@ class WarningScorer {
   // `tracker` is the one whose snapshots the warnings come from. It adds to `counts`, and gives
   // the sink the warnings of the headline variants.
   WarningScorer(const TrainingFacts& facts, const CrossValidation& plan, std::size_t fold,
-                const HistoryTracker& tracker, WarningCounts& counts, Sink sink);
+                const HistoryTracker& tracker, PlaceCache& places, WarningCounts& counts,
+                Sink sink);
 
   void score(std::size_t variant, const Snapshot& snapshot, const Trigger& trigger);
 
@@ -141,7 +130,7 @@ class WarningScorer {
   const HistoryTracker& tracker_;
   WarningCounts& counts_;
   Sink sink_;
-  PlaceCache place_cache_;
+  PlaceCache& place_cache_;
   // The last snapshot, and the first failure after its lead.
   std::pair<PlaceId, Micros> looked_up_{kMachine, kLongAgo};
   const Failure* next_ = nullptr;

@@ -72,7 +72,7 @@ Warner::Warner(std::vector<PredictorVariant> variants, std::vector<const Fitted*
     const PredictorVariant& variant = variants_[index];
     horizons_.push_back(models_[variant.model]->bases[variant.window].horizon);
     every_variant_.push_back(index);
-    if (is_baseline(variant.kind)) baseline_variant_.push_back(index);
+    if (is_baseline(variant.kind)) baseline_variants_.push_back(index);
   }
   for (const Fitted* model : models_) {
     outputs_.push_back({trees::FlatForest(model->stacked.forest),
@@ -96,43 +96,50 @@ std::vector<std::uint32_t> Warner::needed_types() const {
   return types;
 }
 
-void Warner::consider(const Snapshot& snapshot, const Sink& sink) {
-  const Micros now = snapshot.time;
+void Warner::raise(const auto& moment, const auto& warns) {
+  const Micros now = moment.time;
   if (now >= next_sweep_) {
     expire(now);
     next_sweep_ = now + kHour;
   }
   std::vector<Micros>& raised =
-      open_.raised.try_emplace(snapshot.place, variants_.size(), kLongAgo).first->second;
-  for (std::size_t variant = 0; snapshot.has_failure && variant < variants_.size(); ++variant) {
+      open_.raised.try_emplace(moment.place, variants_.size(), kLongAgo).first->second;
+  for (std::size_t variant = 0; moment.has_failure && variant < variants_.size(); ++variant) {
     if (horizons_[variant].covers(raised[variant], now)) raised[variant] = kLongAgo;
   }
-  if (!snapshot.has_event) return;
+  for (const std::size_t variant : moment.has_sighting ? every_variant_ : baseline_variants_) {
+    const Micros reach = horizons_[variant].reach();
+    if (now < raised[variant] + reach) continue;
+    if (!excluded_.empty() && overlaps(excluded_, {now, now + reach})) continue;
+    if (warns(variant)) raised[variant] = now;
+  }
+}
+
+void Warner::consider(const Snapshot& snapshot, const Sink& sink) {
   for (std::size_t model = 0; snapshot.has_sighting && model < outputs_.size(); ++model) {
     outputs_[model].score.reset();
     std::ranges::fill(outputs_[model].windows, ModelOutput::AtWindow());
   }
-  for (const std::size_t variant : snapshot.has_sighting ? every_variant_ : baseline_variant_) {
-    const Horizon horizon = horizons_[variant];
-    if (now < raised[variant] + horizon.reach()) continue;
+  raise(snapshot, [&](std::size_t variant) {
     const std::optional<Trigger> trigger = judge(variants_[variant], snapshot);
-    if (!trigger || (!excluded_.empty() && overlaps(excluded_, {now, now + horizon.reach()})))
-      continue;
-    raised[variant] = now;
-    sink(variant, snapshot, *trigger);
-  }
+    if (trigger) sink(variant, snapshot, *trigger);
+    return trigger.has_value();
+  });
 }
 
-void Warner::expire(Micros time) {
-  for (auto& [place, raised] : open_.raised) {
-    for (std::size_t variant = 0; variant < variants_.size(); ++variant) {
-      if (time >= raised[variant] + horizons_[variant].reach()) raised[variant] = kLongAgo;
-    }
-  }
-  open_.drop_idle_places();
+ProposedWarnings Warner::proposed(const Snapshot& snapshot) {
+  ProposedWarnings all{snapshot.place, snapshot.time, snapshot.has_failure, snapshot.has_sighting};
+  for (const std::size_t variant : snapshot.has_sighting ? every_variant_ : baseline_variants_)
+    all.variants.set(variant, judge(variants_[variant], snapshot).has_value());
+  return all;
+}
+
+void Warner::consider(const ProposedWarnings& proposed) {
+  raise(proposed, [&](std::size_t variant) { return proposed.variants[variant]; });
 }
 
 std::optional<Trigger> Warner::judge(const PredictorVariant& variant, const Snapshot& snapshot) {
+  if (!snapshot.has_event) return std::nullopt;
   const BaseModel& base = models_[variant.model]->bases[variant.window];
   ModelOutput::AtWindow& said = outputs_[variant.model].windows[variant.window];
   const auto rules = [&]() -> const RuleSet::Matches& {

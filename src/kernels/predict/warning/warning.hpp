@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <functional>
 #include <optional>
 #include <span>
@@ -8,11 +9,12 @@
 
 #include "kernels/predict/history/tracker.hpp"
 #include "kernels/predict/model.hpp"
+#include "kernels/predict/warning/open_warnings.hpp"
 #include "kernels/trees/flat_forest.hpp"
 
 namespace rasmine::predict {
 
-// One variant of warnings.
+// One predictor, with one model, window and threshold. Each has its own warnings.
 struct PredictorVariant {
   PredictorKind kind = PredictorKind::kMeta;
   // Indices into the models given to the warner, and into that model's windows.
@@ -31,20 +33,13 @@ struct Trigger {
   Statistical::Match recurrence{};
 };
 
-// The warnings that are open, by place and variant: when each was raised, or kLongAgo.
-struct OpenWarnings {
-  absl::flat_hash_map<PlaceId, std::vector<Micros>> raised;
-
-  void drop_idle_places() {
-    absl::erase_if(raised,
-                   [](const auto& place) { return std::ranges::max(place.second) == kLongAgo; });
-  }
-  bool operator==(const OpenWarnings&) const = default;
-
-  template <class Archive>
-  void serialize(Archive& archive, unsigned /*version*/) {
-    serialize_places(archive, raised);
-  }
+// The variants that would warn at a snapshot, if none had a warning open.
+struct ProposedWarnings {
+  PlaceId place = kMachine;
+  Micros time = 0;
+  bool has_failure = false;
+  bool has_sighting = false;
+  std::bitset<128> variants{};
 };
 
 // Decides at each snapshot which variants warn, and keeps each silent while its warning is open.
@@ -60,9 +55,13 @@ class Warner {
   std::vector<std::uint32_t> needed_types() const;
 
   void consider(const Snapshot& snapshot, const Sink& sink);
+  // Of the snapshot that was considered last.
+  ProposedWarnings proposed(const Snapshot& snapshot);
+  // Opens and closes the same warnings as its snapshot would.
+  void consider(const ProposedWarnings& proposed);
 
   // Drops the warnings that have run out by `time`.
-  void expire(Micros time);
+  void expire(Micros time) { open_.expire(time, horizons_); }
   OpenWarnings& open() { return open_; }
 
  private:
@@ -79,6 +78,8 @@ class Warner {
     std::vector<AtWindow> windows{};
   };
 
+  // Opens a warning for each variant that is free to warn, and for which warns(variant) holds.
+  void raise(const auto& moment, const auto& warns);
   std::optional<Trigger> judge(const PredictorVariant& variant, const Snapshot& snapshot);
   std::optional<Trigger> judge_stacked(const PredictorVariant& variant, const Snapshot& snapshot);
 
@@ -87,7 +88,7 @@ class Warner {
   std::vector<Horizon> horizons_;
   Periods excluded_;
   std::vector<std::size_t> every_variant_;
-  std::vector<std::size_t> baseline_variant_;
+  std::vector<std::size_t> baseline_variants_;
   OpenWarnings open_;
   Micros next_sweep_ = kLongAgo;
   std::vector<ModelOutput> outputs_;
