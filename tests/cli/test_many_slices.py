@@ -8,8 +8,10 @@ import pytest
 # Blocks are cut further only from 500,000 runs on.
 CUT_FROM_RUNS = 500_000
 LOGS = {
-    "machine": ["--records", 2_200_000, "--days", 120],
-    "node": ["--nodes", 30, "--routine", "10m", "--days", 150, "--records", 60_000],
+    "long": ["machine", "--records", 2_200_000, "--days", 120],
+    # Its slices are shorter than a warning's cover.
+    "short": ["machine", "--nodes", 3000, "--routine", "10m", "--days", 2, "--records", 60_000],
+    "node": ["node", "--nodes", 30, "--routine", "10m", "--days", 150, "--records", 60_000],
 }
 
 
@@ -25,8 +27,8 @@ def results(rasmine, store, scope, *options, ranks=None):
 
 @pytest.fixture(scope="module", params=LOGS)
 def case(request, rasmine, tmp_path_factory):
-    scope, folder = request.param, tmp_path_factory.mktemp("slices")
-    rasmine("simulate", "ras", "-o", folder / "log", *LOGS[scope])
+    (scope, *options), folder = LOGS[request.param], tmp_path_factory.mktemp("slices")
+    rasmine("simulate", "ras", "-o", folder / "log", *options)
     ingested = rasmine.json("ingest", folder / "log", "--store", folder / "empty")
     assert ingested["runs"] > CUT_FROM_RUNS
     (folder / "log").unlink()
@@ -34,7 +36,7 @@ def case(request, rasmine, tmp_path_factory):
     return scope, folder / "empty", results(rasmine, folder / "alone", scope)
 
 
-# At a scope, 36 ranks make several crews.
+# At a scope, 36 ranks make several rank groups.
 @pytest.mark.parametrize("ranks", [7, 36])
 def test_results_are_those_of_one_rank(rasmine, case, tmp_path, ranks):
     scope, empty, expected = case

@@ -398,20 +398,18 @@ TEST(PeriodSampler, GivesTheSameSampleHoweverItIsShared) {
   const std::vector<Piece> log = random_log(4);
   const Failures failures = failures_of(log);
   const auto sample_with = [&](std::size_t count) {
-    std::vector samplers(count, PeriodSampler(failures, {}, 100));
+    std::vector samplers(count, PeriodSampler(failures, {}, 100, 0));
     for (const Snapshot& snapshot : sighting_snapshots(log)) {
       const std::uint64_t slice = snapshot.time / (10 * kHour);
-      samplers[slice % count].add(snapshot, slice);
+      samplers[slice % count].add(snapshot);
     }
     std::vector<PeriodSampler::Claim> claims;
     for (const auto& sampler : samplers)
       std::ranges::copy(sampler.claims(), std::back_inserter(claims));
     std::map<Micros, double> weights;
-    for (auto& sampler : samplers) {
-      for (const SampledPeriod& stretch : sampler.take(sampler.limit_for(claims))) {
-        for (const Snapshot& snapshot : stretch.snapshots) weights[snapshot.time] = stretch.weight;
-      }
-    }
+    std::vector<SampledSnapshot> sample;
+    for (auto& sampler : samplers) sampler.take(sampler.limit_for(claims), sample);
+    for (const auto& [snapshot, weight] : sample) weights[snapshot.time] = weight;
     return weights;
   };
   EXPECT_GT(sample_with(1).size(), 50U);
@@ -511,23 +509,94 @@ TEST(Isotonic, EqualsTheMinimaxFormula) {
 }
 
 TEST(Slices, TileTheBlocksAndDivideAStormAndAHoleByWork) {
-  std::vector<DayCounts> days;
-  for (std::int64_t day = 0; day < 400; ++day) {
-    const std::uint64_t runs = day >= 300 && day < 340 ? 12'000 : 1000;
-    if (day < 50 || day >= 200) days.push_back({day, runs, 0});
+  for (const Micros unit : {kDay, 10 * kMinute}) {
+    const SliceCutter cutter({0, 400 * unit}, 700'000, false);
+    std::vector<StepCounts> steps;
+    for (Micros start = 0; start < 400 * unit; start += cutter.step()) {
+      const std::uint64_t runs = start >= 300 * unit && start < 340 * unit ? 12'000 : 1000;
+      if (start < 50 * unit || start >= 200 * unit)
+        steps.push_back({start, runs * cutter.step() / unit, 0});
+    }
+    const std::vector<Period> blocks = {{kSecond, 250 * unit + kSecond},
+                                        {250 * unit + kSecond + 1, 400 * unit - 1}};
+    const std::vector<Slice> slices = cutter.cut(blocks, steps);
+    EXPECT_GT(slices.size(), 20U);
+    Micros next = blocks[0].first;
+    for (const Slice& slice : slices) {
+      EXPECT_EQ(std::exchange(next, slice.period.last + 1), slice.period.first);
+      EXPECT_TRUE(contains({blocks[slice.block]}, slice.period.first) &&
+                  contains({blocks[slice.block]}, slice.period.last));
+      EXPECT_LT(slice.work, 40'000);
+    }
+    EXPECT_EQ(next, 400 * unit);
   }
-  const std::vector<Period> blocks = {{kHour, 250 * kDay + kHour},
-                                      {250 * kDay + kHour + 1, 400 * kDay - 1}};
-  const std::vector<Slice> slices = cut_slices(blocks, days, false);
-  EXPECT_GT(slices.size(), 20U);
-  Micros next = blocks[0].first;
-  for (const Slice& slice : slices) {
-    EXPECT_EQ(std::exchange(next, slice.period.last + 1), slice.period.first);
-    EXPECT_TRUE(contains({blocks[slice.block]}, slice.period.first) &&
-                contains({blocks[slice.block]}, slice.period.last));
-    EXPECT_LT(slice.work, 40'000);
+}
+
+// What a tracker tells from `start` on: each snapshot's figures, and then its hints. With `parts`
+// it gets its past from the sums of so many parts of the log, and otherwise from the log itself.
+std::pair<std::vector<float>, std::multiset<std::tuple<Micros, std::uint32_t, Micros, std::string>>>
+tracked_from(const std::vector<Piece>& log, Micros start, Micros parts) {
+  const Vocabulary vocabulary(kTypes);
+  PlaceCache places({}, "");
+  HistoryTracker tracker({});
+  HistorySums past;
+  for (Micros part = 0; part < parts; ++part) {
+    const Period period{start * part / parts, start * (part + 1) / parts - 1};
+    HistorySums sums;
+    sums.advance(period.last + 1, kHour);
+    for (const Piece& piece : log) {
+      if (!period.contains(piece.first) || !piece.starts_run()) continue;
+      if (piece.starts_event()) sums.add_event(piece);
+      const std::string location = location_of(piece);
+      sums.add_run(piece, is_fatal(piece), location, places.find(location).levels);
+    }
+    past.append(sums);
   }
-  EXPECT_EQ(next, 400 * kDay);
+  if (parts > 0) {
+    tracker.restore(past, vocabulary);
+    const Failures failures = failures_of(log);
+    for (const Failure& failure : failures.within({kLongAgo, start - 1}))
+      tracker.recall(failure, failures.detail(failure).first_location);
+  }
+  decltype(tracked_from(log, 0, 0)) told;
+  const SnapshotSink sink = [&](const Snapshot& snapshot) {
+    if (snapshot.time < start || !snapshot.has_sighting) return;
+    const auto add = [&](std::span<const float> more) {
+      told.first.insert(told.first.end(), more.begin(), more.end());
+    };
+    for (const RecentType& seen : snapshot.recent) {
+      add(seen.counts);
+      add(std::array{static_cast<float>(seen.age), seen.sighted ? 1.0F : 0,
+                     seen.first_in_failure ? 1.0F : 0});
+    }
+    add(snapshot.activity.own);
+    add(snapshot.activity.runs);
+    add(std::span(snapshot.activity.here[0]).first(kDaily));
+    add(std::span(snapshot.activity.busiest[0]).first(kDaily));
+    for (const LocationHint& hint : tracker.hints(snapshot.time))
+      told.second.emplace(snapshot.time, hint.source, hint.time, hint.location);
+  };
+  for (const Piece& piece : log) {
+    if (parts == 0 || piece.first >= start)
+      tracker.feed(piece, vocabulary.traits(piece.type), location_of(piece), sink);
+  }
+  return told;
+}
+
+TEST(HistorySums, StandInForThePastHoweverItWasCut) {
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    const std::vector<Piece> log = random_log(seed);
+    const Micros start = log[300 + seed].first - static_cast<Micros>(seed % 2) * kSecond;
+    const auto restored = tracked_from(log, start, 1);
+    EXPECT_EQ(restored, tracked_from(log, start, 7));
+    EXPECT_EQ(restored, tracked_from(log, start, 200));
+    const auto [figures, hints] = tracked_from(log, start, 0);
+    EXPECT_EQ(restored.second, hints);
+    ASSERT_EQ(restored.first.size(), figures.size());
+    ASSERT_GT(figures.size(), 500U);
+    for (std::size_t i = 0; i < figures.size(); ++i)
+      ASSERT_NEAR(restored.first[i], figures[i], 2e-3) << seed << " " << i;
+  }
 }
 
 TEST(Bootstrap, PairsTheBlocksOfADifference) {
