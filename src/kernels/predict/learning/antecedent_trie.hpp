@@ -69,7 +69,7 @@ class AntecedentTrie {
   }
 
   // Calls visit(antecedent, index of the shortest window that holds it) for the antecedents that
-  // have an sighted type and fit in the last of `windows`.
+  // have a sighted type and fit in the last of `windows`.
   template <class Visit>
   void match_sighted(std::span<const RecentType> recent, std::span<const Micros> windows,
                      Visit visit) const {
