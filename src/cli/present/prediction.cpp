@@ -43,10 +43,10 @@ std::string describe_task(const predict::PredictionTask& task) {
       task.simulated ? ", simulated log" : "");
 }
 
-void print_sequels(const predict::ShownRecurrences& sequels) {
+void print_recurrences(const predict::ShownRecurrences& recurrences) {
   TextTable table({"confidence", "seen", "after a failure of"});
   std::size_t rows = 0;
-  for (const auto* list : {&sequels.types, &sequels.categories}) {
+  for (const auto* list : {&recurrences.types, &recurrences.categories}) {
     for (const predict::ShownRecurrence& row : *list) {
       if (!row.warns || ++rows > kRowsShown) continue;
       table.add_row({fixed(row.confidence), row.seen,
@@ -342,7 +342,7 @@ void print(const predict::MinedRules& mined) {
     print_text("The predictors also try {} that luck could explain.\n",
                counted(mined.unproven_rules, "weaker rule"));
   }
-  print_sequels(mined.statistical);
+  print_recurrences(mined.statistical);
   if (const auto& gaps = mined.times_between_failures) {
     print_text(
         "Time between {}: mean {}, median {}, Weibull shape {:.2f}. Chance alone "

@@ -57,15 +57,18 @@ class Replayer {
   // Collective.
   void write_warnings(io::ColumnWriter& writer) {
     warnings_.finish();
-    std::erase_if(parts_, [](const Part& part) { return part.warnings.size() == 0; });
-    auto part = parts_.begin();
+    std::vector<mpi::Share> unwritten;
+    for (const Part& part : parts_) {
+      if (part.warnings.size() > 0) unwritten.push_back(part.warnings);
+    }
+    auto rows = unwritten.begin();
     // Writing a batch takes as much memory again.
     const std::uint64_t most_bytes = log_.context().batch_bytes() / 2;
-    for (std::size_t batch = 0; batch == 0 || comm_.any(part != parts_.end()); ++batch) {
+    for (std::size_t batch = 0; batch == 0 || comm_.any(rows != unwritten.end()); ++batch) {
       std::string packed;
-      while (part != parts_.end() && packed.size() < most_bytes) {
-        packed += warnings_.at(part->warnings.begin++);
-        if (part->warnings.size() == 0) ++part;
+      while (rows != unwritten.end() && packed.size() < most_bytes) {
+        packed += warnings_.at(rows->begin++);
+        if (rows->size() == 0) ++rows;
       }
       io::write_warnings(writer, batch, {&packed, 1});
     }

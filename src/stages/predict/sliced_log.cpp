@@ -21,6 +21,7 @@ constexpr std::uint64_t kBytesPerFailure = 80;
 // Each rank of a group follows the whole machine's pieces, which limits what a larger one gains.
 constexpr std::size_t kMostInGroup = 16;
 constexpr std::size_t kSlicesPerGroup = 2;
+constexpr std::size_t kMostKeptSums = 12;
 // A week's decayed count keeps less than 10^-16 of an older failure.
 constexpr Micros kFailuresRecalled = 260 * kDay;
 // The latest failures are hints to the next location, however old they are.
@@ -120,9 +121,16 @@ SlicedLog::SlicedLog(Context& context, const io::Timeline& timeline,
   const std::size_t groups = std::max<std::size_t>(slices_.size() / kSlicesPerGroup, 1);
   learning_share_ = share_of(slices_, std::min((comm.size() + groups - 1) / groups, kMostInGroup));
   if (!carries_history_) return;
+  keeps_sums_ = slices_.size() <= kMostKeptSums * comm.size();
   HistorySums own;
-  if (!learning_share_.slices.empty() && learning_share_.next_group.size() > 0)
+  if (keeps_sums_) {
+    for (const Slice& slice : learning_share_.slices) {
+      add_to_sums(kept_sums_.emplace_back(), slice.period);
+      own.append(kept_sums_.back());
+    }
+  } else if (!learning_share_.slices.empty() && learning_share_.next_group.size() > 0) {
     add_to_sums(own, learning_share_.period());
+  }
   learning_share_.past = dist::exclusive_scan(comm, std::move(own), &HistorySums::append);
 }
 
@@ -188,6 +196,13 @@ void SlicedLog::tell_mass_failures_apart() {
 }
 
 LogShare SlicedLog::share_for_replay(std::size_t first_block) {
+  if (keeps_sums_) {
+    LogShare share = learning_share_;
+    for (auto& rest = share.slices; !rest.empty() && rest[0].block < first_block;
+         rest = rest.subspan(1))
+      share.past.append(kept_sums_of(rest[0]));
+    return share;
+  }
   LogShare share = share_of({std::ranges::find(slices_, first_block, &Slice::block), slices_.end()},
                             kMostInGroup);
   if (!carries_history_) return share;

@@ -76,7 +76,8 @@ class SlicedLog {
     const Micros start = give_past(share, slice.period.first, tracker);
     const bool with_activity = tracker.options().with_activity;
     const bool located = tracker.options().needs_locations();
-    const bool sums = carries_history_ && &slice != &share.slices.back();
+    const bool has_next = &slice != &share.slices.back();
+    const bool sums = has_next && carries_history_ && !keeps_sums_;
     if (sums) share.past.advance(slice.period.last + 1, settings().look_back());
     const predict::EnclosingPlaces nowhere;
     reader_.walk({start, slice.period.last}, [&](const Piece& piece, LocatedBlock& block) {
@@ -90,6 +91,7 @@ class SlicedLog {
       if (sums) add_to_sums(share.past, piece, block, with_activity);
     });
     tracker.flush(sink);
+    if (has_next && keeps_sums_) share.past.append(kept_sums_of(slice));
   }
   void play(LogShare& share, const Slice& slice, predict::HistoryTracker& tracker,
             const predict::SnapshotSink& sink) {
@@ -112,6 +114,9 @@ class SlicedLog {
   void add_to_sums(predict::HistorySums& sums, const Piece& piece, LocatedBlock& block,
                    bool with_runs) const;
   void add_to_sums(predict::HistorySums& sums, Period period);
+  const predict::HistorySums& kept_sums_of(const Slice& slice) const {
+    return kept_sums_[&slice - learning_share_.slices.data()];
+  }
   // Returns where to start feeding the tracker, which is before `first` if it needs a warm-up.
   Micros give_past(LogShare& share, Micros first, predict::HistoryTracker& tracker) const;
 
@@ -129,6 +134,9 @@ class SlicedLog {
   std::vector<Slice> slices_;
   bool carries_history_ = false;
   LogShare learning_share_;
+  // With few slices to a rank, it sums each only once, and has the same ones in every pass.
+  bool keeps_sums_ = false;
+  std::vector<predict::HistorySums> kept_sums_;
   PieceReader reader_;
 };
 

@@ -69,6 +69,12 @@ class PlaceCache {
   absl::flat_hash_map<std::string, EnclosingPlaces> entries_;
 };
 
+// As map[key], but quicker where the key is nearly always there, since compilers inline find().
+[[gnu::always_inline]] inline auto& value_at(auto& map, auto key) {
+  const auto found = map.find(key);
+  return found != map.end() ? found->second : map[key];
+}
+
 // Boost.Serialization knows no Abseil maps.
 template <class Archive, class Key, class Value>
 void serialize_map(Archive& archive, absl::flat_hash_map<Key, Value>& map) {

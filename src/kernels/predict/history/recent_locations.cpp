@@ -37,7 +37,7 @@ void LatestLocations::append(const LatestLocations& later) {
 }
 
 void RecentLocations::note_hint(Micros time, std::uint32_t type, std::string_view location) {
-  if (!location.empty()) latest_[type].push(time, location);
+  if (!location.empty()) value_at(latest_, type).push(time, location);
 }
 
 void RecentLocations::count_run(Micros time, const std::array<PlaceId, kPlaceLevels>& levels) {
@@ -45,7 +45,7 @@ void RecentLocations::count_run(Micros time, const std::array<PlaceId, kPlaceLev
   runs_.add(minute);
   for (std::size_t level = 0; level < kPlaceLevels; ++level) {
     if (levels[level] == kMachine) continue;
-    const CountLanes here = runs_by_place_[levels[level]].add(minute);
+    const CountLanes here = value_at(runs_by_place_, levels[level]).add(minute);
     // All places fade alike, so only the one that was counted can overtake.
     const CountLanes most = busiest_[level].lanes_at(minute);
     busiest_[level].set(minute, most > here ? most : here);

@@ -28,7 +28,8 @@ auto weight_of(Micros time, Micros now) {
   return weight;
 }
 
-void add_to(auto& sum, const auto& more) {
+// `more` is a copy, so that the additions can be made side by side.
+void add_to(auto& sum, const auto more) {
   for (std::size_t lane = 0; lane < sum.size(); ++lane) sum[lane] += more[lane];
 }
 
@@ -76,12 +77,13 @@ void HistorySums::add_event(const Piece& piece) {
 void HistorySums::add_run(const Piece& piece, bool fatal, std::string_view location,
                           const std::array<PlaceId, kPlaceLevels>& levels) {
   if (time_ - piece.first <= look_back_ && !location.empty())
-    latest_[piece.type].push(piece.first, location);
+    value_at(latest_, piece.type).push(piece.first, location);
   if (fatal) return;
   if (piece.first >= weighed_until_) weigh(piece.first);
   add_to(runs_, weight_);
   for (std::size_t level = 0; level < kPlaceLevels && weight_[kHourly] > 0; ++level) {
-    if (levels[level] != kMachine) add_to(places_[level][levels[level]], weight_at_place_);
+    if (levels[level] != kMachine)
+      add_to(value_at(places_[level], levels[level]), weight_at_place_);
   }
 }
 

@@ -73,9 +73,10 @@ void FollowCounter::hand_out_pending() {
     for (std::size_t span = 0; span < spans_; ++span) {
       const std::span by_delay(&pending_[(pattern * spans_ + span) * delays_], delays_);
       std::partial_sum(by_delay.begin(), by_delay.end(), by_delay.begin());
+      if (by_delay.back() == 0) continue;
       for (const std::size_t member : membership_.members()) {
         SetCounts& set = sets_[member];
-        if (set.row_of[pattern] < 0 || by_delay.back() == 0) continue;
+        if (set.row_of[pattern] < 0) continue;
         std::size_t at = set.begin + (set.row_of[pattern] * spans_ + span) * set.delays.size();
         for (const std::size_t delay : set.delays) counts_[at++] += by_delay[delay];
       }
