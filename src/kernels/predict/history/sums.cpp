@@ -15,15 +15,29 @@ std::int64_t epoch_of(Micros time, std::size_t scale) {
   return floor_divide(time, kScalesPerEpoch * kScaleMinutes[scale] * kMinute);
 }
 
-// Of an event at `time`, in the epochs of `now`.
+// By scale, and by an event's minute: from an epoch before the start of one, to its end.
+std::array<std::vector<std::uint64_t>, kScales> tabulate_weights() {
+  std::array<std::vector<std::uint64_t>, kScales> weights;
+  for (std::size_t scale = 0; scale < kScales; ++scale) {
+    const std::int64_t length = kScalesPerEpoch * kScaleMinutes[scale];
+    for (std::int64_t minute = -length; minute < length; ++minute) {
+      const double scales = static_cast<double>(minute) / static_cast<double>(kScaleMinutes[scale]);
+      weights[scale].push_back(std::llround(kWeightAtEpoch * std::exp(scales)));
+    }
+  }
+  return weights;
+}
+
+// Of an event at `time`, in the epochs of `now`, which is no earlier.
 auto weight_of(Micros time, Micros now) {
+  static const auto kWeights = tabulate_weights();
   std::array<std::uint64_t, 2 * kScales> weight{};
-  for (std::size_t lane = 0; lane < weight.size(); ++lane) {
-    const std::int64_t minutes = kScaleMinutes[lane % kScales];
-    const std::int64_t epoch = epoch_of(now, lane % kScales) + (lane < kScales ? 0 : 1);
-    const auto age =
-        static_cast<double>(epoch * kScalesPerEpoch * minutes - floor_divide(time, kMinute));
-    weight[lane] = std::llround(kWeightAtEpoch * std::exp(-age / static_cast<double>(minutes)));
+#pragma GCC unroll 3
+  for (std::size_t scale = 0; scale < kScales; ++scale) {
+    const std::int64_t length = kScalesPerEpoch * kScaleMinutes[scale];
+    const std::int64_t index = floor_divide(time, kMinute) - (epoch_of(now, scale) - 1) * length;
+    if (index >= 0) weight[scale] = kWeights[scale][index];
+    if (index >= length) weight[kScales + scale] = kWeights[scale][index - length];
   }
   return weight;
 }
