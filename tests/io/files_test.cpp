@@ -50,6 +50,32 @@ TEST(Sizes, ReadAsSlurmWritesThem) {
   for (const char* text : {"", "M", "-1G", "1X", "0"}) EXPECT_THROW(parse_bytes(text), InputError);
 }
 
+TEST(ColumnFile, AReaderSeesTheFileThatHasTheNameNow) {
+  const ScratchFolder folder;
+  const std::string path = folder.path("values.h5");
+  const auto replace = [&](int value) {
+    mpi::Communicator alone;
+    ColumnWriter writer(alone, folder.path("new.h5"), {"test"});
+    writer.queue("value", std::vector{value});
+    writer.commit();
+    std::filesystem::rename(folder.path("new.h5"), path);
+  };
+  const auto value = [&] { return ColumnReader(path, "test", 1).read<int>("value")[0]; };
+  replace(1);
+  const ColumnReader earlier(path, "test", 1);
+  replace(2);
+  EXPECT_EQ(value(), 2);
+  EXPECT_EQ(earlier.read<int>("value")[0], 1);
+
+  hold_file(path);
+  replace(3);
+  EXPECT_EQ(value(), 2);
+  release_held_files();
+  EXPECT_EQ(value(), 3);
+  std::filesystem::remove(path);
+  EXPECT_THROW(value(), InputError);
+}
+
 TEST(ColumnFile, DamageGivesAnErrorOrTheRightValues) {
   const ScratchFolder folder;
   std::vector<std::uint16_t> values(300);

@@ -2,10 +2,12 @@
 
 #include <absl/strings/strip.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <deque>
 #include <map>
 #include <set>
 
@@ -22,19 +24,10 @@ using hdf5::check;
 using hdf5::Handle;
 
 class DamagedFile : public InputError {
-  using InputError::InputError;
+ public:
+  DamagedFile(const std::filesystem::path& path, std::string_view cause)
+      : InputError(fmt::format("{} is damaged: {}", path.string(), cause)) {}
 };
-
-std::map<std::filesystem::path, Handle> held_files;
-
-Handle open_file(const std::filesystem::path& path) {
-  const auto held = held_files.find(path);
-  if (held == held_files.end()) {
-    return Handle(H5Fopen(path.c_str(), H5F_ACC_RDONLY, Handle(hdf5::new_access_list())));
-  }
-  check(H5Iinc_ref(held->second));
-  return Handle(static_cast<hid_t>(held->second));
-}
 
 void read_attribute(hid_t file, const char* name, hid_t type, void* value) {
   const Handle attribute(H5Aopen(file, name, H5P_DEFAULT));
@@ -101,10 +94,8 @@ void convert(ValueType from, ValueType to, const char* in, std::size_t count, vo
       H5Tconvert(hdf5::native_type(from), hdf5::native_type(to), count, out, nullptr, H5P_DEFAULT));
 }
 
-}  // namespace
-
-struct ColumnReader::Column {
-  Column(hid_t file, const std::string& name)
+struct OpenColumn {
+  OpenColumn(hid_t file, const std::string& name)
       : dataset(H5Dopen2(file, name.c_str(), H5P_DEFAULT)),
         type(stored_type(dataset)),
         rows(count_rows(dataset)) {
@@ -128,70 +119,110 @@ struct ColumnReader::Column {
   std::vector<std::uint64_t> checksums;
 };
 
+// Tells a file from another that had the same name.
+auto identity_of(const File& file) {
+  struct stat status {};
+  fstat(file.descriptor(), &status);
+  return std::tuple(status.st_dev, status.st_ino, status.st_size, status.st_mtim.tv_sec,
+                    status.st_mtim.tv_nsec);
+}
+
+// What the readers of one file share.
+struct SharedFile {
+  std::filesystem::path path;
+  decltype(identity_of(std::declval<File>())) identity;
+  Handle handle{H5Fopen(path.c_str(), H5F_ACC_RDONLY, Handle(hdf5::new_access_list()))};
+  FileStamp stamp = read_stamp(handle);
+  std::map<std::string, OpenColumn> columns{};
+};
+
+// The stages of a run read the same few files, and opening a file and its columns takes longer than
+// most of what a rank reads from it.
+constexpr std::size_t kMostRecentFiles = 12;
+struct OpenFiles {
+  std::deque<std::shared_ptr<SharedFile>> recent;
+  std::map<std::filesystem::path, std::shared_ptr<SharedFile>> held;
+};
+
+// It is never destroyed, since MPI_Finalize may end HDF5 first.
+OpenFiles& open_files() {
+  static auto* const files = new OpenFiles;
+  return *files;
+}
+
+std::shared_ptr<SharedFile> open_shared(const std::filesystem::path& path) {
+  auto& [recent, held] = open_files();
+  if (held.contains(path)) return held.at(path);
+  // This also tells a missing or forbidden file from a damaged one.
+  const auto identity = identity_of(File::open(path));
+  const auto found = std::ranges::find(recent, path, &SharedFile::path);
+  std::shared_ptr<SharedFile> file;
+  if (found != recent.end() && (*found)->identity == identity) file = *found;
+  close_recent_file(path);
+  try {
+    if (!file) file.reset(new SharedFile{path, identity});
+  } catch (const std::runtime_error& error) {
+    throw DamagedFile(path, error.what());
+  }
+  if (recent.size() == kMostRecentFiles) recent.pop_front();
+  return recent.emplace_back(file);
+}
+
+}  // namespace
+
 struct ColumnReader::State {
-  std::string path;
-  Handle file;
-  FileStamp stamp;
-  std::map<std::string, Column> columns;
+  const OpenColumn& column(const std::string& name) const {
+    try {
+      return file->columns.try_emplace(name, file->handle, name).first->second;
+    } catch (const std::runtime_error& error) {
+      throw DamagedFile(file->path, error.what());
+    }
+  }
+
+  std::shared_ptr<SharedFile> file;
   // The checked parts that were read last, from `first` up to `last`.
   struct {
     std::string column;
     std::size_t first = 0, last = 0;
     std::vector<char> bytes;
-  } buffer;
+  } buffer{};
 };
 
 ColumnReader::ColumnReader(const std::filesystem::path& path, std::string_view kind,
                            std::uint32_t newest_version)
-    : state_(std::make_unique<State>()) {
-  state_->path = path;
-  // Tells a missing or forbidden file from a damaged one.
-  if (!held_files.contains(path)) File::open(path);
-  try {
-    state_->file = open_file(path);
-    state_->stamp = read_stamp(state_->file);
-  } catch (const std::runtime_error& error) {
-    fail(error.what());
-  }
+    : state_(new State{open_shared(path)}) {
   if (stamp().kind != kind) fail(fmt::format("it holds '{}', not '{}'", stamp().kind, kind));
   if (stamp().version > newest_version) {
     throw InputError(fmt::format(
         "{} has format version {}, and this rasmine reads up to {}; use a newer rasmine",
-        state_->path, stamp().version, newest_version));
+        path.string(), stamp().version, newest_version));
   }
 }
 
 ColumnReader::~ColumnReader() = default;
 
 void ColumnReader::fail(std::string_view cause) const {
-  throw DamagedFile(fmt::format("{} is damaged: {}", state_->path, cause));
+  throw DamagedFile(state_->file->path, cause);
 }
 
 const FileStamp& ColumnReader::stamp() const {
-  return state_->stamp;
+  return state_->file->stamp;
 }
 
 bool ColumnReader::has(const std::string& name) const {
-  if (state_->columns.contains(name) || state_->columns.contains(name + "/ends")) return true;
+  if (state_->file->columns.contains(name) || state_->file->columns.contains(name + "/ends"))
+    return true;
   for (std::size_t end = 0; end != std::string::npos;) {
     end = name.find('/', end + 1);
-    const htri_t exists = H5Lexists(state_->file, name.substr(0, end).c_str(), H5P_DEFAULT);
+    const htri_t exists = H5Lexists(state_->file->handle, name.substr(0, end).c_str(), H5P_DEFAULT);
     if (exists < 0) fail(hdf5::last_error());
     if (exists == 0) return false;
   }
   return true;
 }
 
-const ColumnReader::Column& ColumnReader::column(const std::string& name) const {
-  try {
-    return state_->columns.try_emplace(name, state_->file, name).first->second;
-  } catch (const std::runtime_error& error) {
-    fail(error.what());
-  }
-}
-
 std::uint64_t ColumnReader::rows(const std::string& name) const {
-  return column(name).rows;
+  return state_->column(name).rows;
 }
 
 void ColumnReader::require_rows(const std::string& name, std::uint64_t begin,
@@ -204,7 +235,7 @@ void ColumnReader::require_rows(const std::string& name, std::uint64_t begin,
 void ColumnReader::read_values(const std::string& name, ValueType type, std::uint64_t begin,
                                std::uint64_t count, void* out) const {
   constexpr std::size_t kPartsAtOnce = 8;
-  const Column& stored = column(name);
+  const OpenColumn& stored = state_->column(name);
   const std::vector<std::uint64_t>& edges = stored.edges;
   const std::size_t width = stored.type.bytes;
   const std::uint64_t end = begin + count;
@@ -268,7 +299,7 @@ StringTable ColumnReader::read_strings(const std::string& name, std::uint64_t be
 }
 
 void ColumnReader::close_columns() const {
-  state_->columns.clear();
+  state_->file->columns.clear();
 }
 
 void ColumnReader::check_all(std::uint64_t part, std::uint64_t parts) const {
@@ -280,30 +311,36 @@ void ColumnReader::check_all(std::uint64_t part, std::uint64_t parts) const {
     static_cast<std::set<std::string>*>(out)->emplace(absl::StripPrefix(name, "checksums/"));
     return 0;
   };
-  if (H5Ovisit2(state_->file, H5_INDEX_NAME, H5_ITER_NATIVE, note, &names, H5O_INFO_BASIC) < 0) {
+  if (H5Ovisit2(state_->file->handle, H5_INDEX_NAME, H5_ITER_NATIVE, note, &names, H5O_INFO_BASIC) <
+      0) {
     fail(hdf5::last_error());
   }
   std::vector<char> values(kRowsAtOnce * sizeof(std::uint64_t));
   for (const std::string& name : names) {
     const mpi::Share share = mpi::even_share(rows(name), part, parts);
     for (std::uint64_t row = share.begin; row < share.end; row += kRowsAtOnce) {
-      read_values(name, column(name).type, row, std::min(kRowsAtOnce, share.end - row),
+      read_values(name, state_->column(name).type, row, std::min(kRowsAtOnce, share.end - row),
                   values.data());
     }
-    state_->columns.erase(name);
+    state_->file->columns.erase(name);
   }
 }
 
 void hold_file(const std::filesystem::path& path) {
   try {
-    if (std::filesystem::is_regular_file(path)) held_files.try_emplace(path, open_file(path));
+    if (std::filesystem::is_regular_file(path))
+      open_files().held.try_emplace(path, open_shared(path));
   } catch (const std::runtime_error&) {
     // Whoever reads it says what is wrong.
   }
 }
 
 void release_held_files() {
-  held_files.clear();
+  open_files() = {};
+}
+
+void close_recent_file(const std::filesystem::path& path) {
+  std::erase_if(open_files().recent, [&](const auto& file) { return file->path == path; });
 }
 
 void refuse_newer_file(const std::filesystem::path& path, std::string_view kind,

@@ -52,10 +52,8 @@ class ColumnReader {
   [[noreturn]] void fail(std::string_view cause) const;
 
  private:
-  struct Column;
   struct State;
 
-  const Column& column(const std::string& name) const;
   void require_rows(const std::string& name, std::uint64_t begin, std::uint64_t count) const;
   void read_values(const std::string& name, ValueType type, std::uint64_t begin,
                    std::uint64_t count, void* out) const;
@@ -78,6 +76,9 @@ void refuse_newer_file(const std::filesystem::path& path, std::string_view kind,
 // From now on a ColumnReader of `path` reads the file that has this name now, even once another has
 // replaced it. Does nothing if the name is held already, or is no HDF5 file that can be opened.
 void hold_file(const std::filesystem::path& path);
+// Closes those, and the few others that stay open in case they are read again.
 void release_held_files();
+// For a file that is about to be replaced or deleted, which NFS would keep under another name.
+void close_recent_file(const std::filesystem::path& path);
 
 }  // namespace rasmine::io

@@ -13,6 +13,7 @@
 
 #include "io/files/access.hpp"
 #include "io/files/file.hpp"
+#include "io/hdf5/column_reader.hpp"
 #include "io/hdf5/handle.hpp"
 #include "kernels/base/hash.hpp"
 
@@ -27,7 +28,7 @@ constexpr std::size_t kChecksumBytes = 64 << 10;
 constexpr std::uint64_t kMetadataBytes = 128 << 10;
 
 // A column of less than this is not worth a collective write, and goes through the root.
-constexpr std::uint64_t kSmallColumnBytes = 256 << 10;
+constexpr std::uint64_t kSmallColumnBytes = 64 << 10;
 // A file is not worth opening on all ranks if those besides the root have less than this for it.
 constexpr std::uint64_t kSmallFileBytes = 2 << 20;
 
@@ -330,7 +331,9 @@ struct ColumnWriter::State {
 
 ColumnWriter::ColumnWriter(mpi::Communicator& comm, const std::filesystem::path& path,
                            const FileStamp& stamp)
-    : state_(new State{comm, path, stamp}) {}
+    : state_(new State{comm, path, stamp}) {
+  close_recent_file(path);
+}
 
 ColumnWriter::~ColumnWriter() = default;
 

@@ -51,6 +51,8 @@ hid_t new_access_list() {
 #if H5_VERSION_GE(1, 10, 7)
   check(H5Pset_file_locking(list, false, true));
 #endif
+  // Whole checksummed parts are read and written, so a buffer for each dataset would only be waste.
+  check(H5Pset_sieve_buf_size(list, 0));
   return list.release();
 }
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "io/results/json.hpp"
+#include "kernels/base/hash.hpp"
 
 namespace rasmine {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Period, first, last)
@@ -31,6 +32,17 @@ JobIndex index_of_parts(const ColumnReader& file) {
     file.close_columns();
   }
   return index;
+}
+
+// A run opens its jobs dozens of times, on every rank.
+JobIndex parse_index(const std::string& text) {
+  static std::optional<std::pair<std::uint64_t, JobIndex>> last;
+  if (const std::uint64_t hash = stable_hash(text); !last || last->first != hash) {
+    JobIndex index;
+    read_json(Json::parse(text), index);
+    last.emplace(hash, std::move(index));
+  }
+  return last->second;
 }
 
 }  // namespace
@@ -113,7 +125,7 @@ JobIndex read_job_index(const ColumnReader& file) {
     if (file.stamp().version == 1) {
       index = index_of_parts(file);
     } else {
-      read_json(Json::parse(file.read_text("index")), index);
+      index = parse_index(file.read_text("index"));
     }
   } catch (const Json::exception& error) {
     file.fail(error.what());

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "io/files/file.hpp"
+#include "io/hdf5/column_reader.hpp"
 #include "kernels/base/error.hpp"
 
 namespace rasmine::io {
@@ -53,7 +54,9 @@ PathSet read_unused(const fs::path& list) {
 void remove_all_but(const PathSet& paths, const PathSet& used) {
   std::error_code ignored;
   for (const fs::path& path : paths) {
-    if (!used.contains(path)) fs::remove(path, ignored);
+    if (used.contains(path)) continue;
+    close_recent_file(path);
+    fs::remove(path, ignored);
   }
 }
 
@@ -88,6 +91,7 @@ void Replacement::finish(const PathSet& unused, const PathSet& used) {
   const bool has_own_readers = old_ && is_locked(*old_);
   // NFS would keep a file that is open here under yet another name.
   old_.reset();
+  close_recent_file(index_);
   if (!is_read && !has_own_readers) return remove_all_but(unused, used);
   std::string names;
   for (const fs::path& path : unused) {

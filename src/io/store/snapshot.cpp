@@ -124,6 +124,7 @@ StoreSnapshot::~StoreSnapshot() {
 }
 
 bool StoreSnapshot::save_results() {
+  release_held_files();
   state_->comm.vote();
   if (!state_->own_folder) return true;
   PathSet results;
