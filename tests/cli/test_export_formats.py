@@ -45,7 +45,6 @@ def test_the_formats_agree(rasmine, store, table):
 
 @pytest.mark.parametrize("table", ["outages", "victims", "jobs"])
 def test_ranks_print_their_rows_in_order(rasmine, store, table):
-    # JSON is long enough for a rank to wait for its turn in the middle of its rows.
     export = ["export", store, table, "--format", "jsonl"]
     assert rasmine(*export, "--memory", "1M", ranks=3).stdout == rasmine(*export).stdout
 
