@@ -119,12 +119,15 @@ void print_models(const JobEvaluation& evaluation) {
 
 Phrase verdict_on(const JobEvaluation& evaluation, const stages::ModelGain& gain) {
   const double s1 = evaluation.models.at(name_of(gain.model)).s1;
-  const Phrase scores =
-      say("The S1 score of {} is {:.3f}, against {:.3f} for guessing that a job ends as its user's "
-          "last one did",
-          gain.model, s1, s1 - gain.s1);
-  if (!gain.s1_interval) return scores + ", on too few windows to judge.";
-  return say("{}, which is {}. {}", scores, gain.standing, describe_gain(*gain.s1_interval));
+  const std::array<Phrase, 3> ways{"better than", "about as well as", "worse than"};
+  return say(
+      "The {} model {} guessing that a job ends as its user's last one did: S1 {:.3f} against "
+      "{:.3f}. {}",
+      gain.model,
+      gain.s1_interval ? "does " + ways.at(static_cast<std::size_t>(gain.standing))
+                       : "was tested beside",
+      s1, s1 - gain.s1,
+      gain.s1_interval ? describe_gain(*gain.s1_interval) : "The windows are too few to judge.");
 }
 
 struct PooledDays {
