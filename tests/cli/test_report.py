@@ -122,7 +122,16 @@ def test_the_figures_agree_with_the_evaluation(rasmine, simulated):
     incidents = rasmine.json("info", simulated)["incidents"]
     assert sum(figures["timeline"]["incidents"]) == incidents
     assert sum(row["incidents"] for row in figures["categories"]) == incidents
-    assert f"F1 {best['f1']:.3f} against" in (simulated / "report.html").read_text()
+    verdict = re.search(r".*: F1 (\S+) against .*", rasmine("evaluate", simulated).stdout)
+    assert verdict[1] == f"{best['f1']:.3f}"
+    assert verdict[0] in (simulated / "report.html").read_text()
+
+
+def test_the_page_words_a_duration_as_the_program_does(simulated, show, browser):
+    """The same cases are in tests/kernels/base/phrase_test.cpp."""
+    show(simulated)
+    assert browser.execute_script("return [0, 1, 90, 3600, 27000, 172800, 1e8].map(duration)") == [
+        "0 seconds", "1 second", "1.5 minutes", "1 hour", "7.5 hours", "48 hours", "1,157 days"]
 
 
 def test_rules_sort_and_search_and_marks_show_values(simulated, show, browser):
@@ -152,6 +161,31 @@ def test_rules_sort_and_search_and_marks_show_values(simulated, show, browser):
 def test_the_page_is_the_same_at_any_rank_count(rasmine, simulated, tmp_path, ranks):
     rasmine("report", simulated, "-o", tmp_path / "again.html", ranks=ranks)
     assert (tmp_path / "again.html").read_bytes() == (simulated / "report.html").read_bytes()
+
+
+def test_incidents_and_records_that_straddle_the_ranks_count_once(rasmine, tmp_path):
+    """Five incidents fill the log, so the blocks of seven ranks are cut inside them."""
+    rows = [(400 * (index // 300) + index % 300, f"n{index % 3}", severity, f"{word} {index}")
+            for index in range(1500)
+            for severity, word in [("FATAL", "halt" if index % 300 else "smoke"),
+                                   ("INFO", "fan" if index % 7 else "door")]]
+    log, store = write_csv_log(tmp_path / "log.csv", rows), tmp_path / "out"
+    rasmine("ingest", log, "--store", store, ranks=7)
+    rasmine("report", store, "-o", tmp_path / "one.html")
+    rasmine("report", store, "--memory", "1M", ranks=7)
+    assert (store / "report.html").read_bytes() == (tmp_path / "one.html").read_bytes()
+    figures = figures_of(store / "report.html")
+    assert [(row["incidents"], row["message"]) for row in figures["ras"]["causes"]] == [
+        (5, "smoke 0")]
+    assert [row["incidents"] for row in figures["ras"]["places"]["levels"][0]["worst"]] == [5] * 3
+    details = figures["period"]["details"]
+    assert len(details["outages"]) == 15
+    for outage in details["outages"][::4]:
+        start = datetime(1970, 1, 1) + timedelta(seconds=outage["start"])
+        explained = rasmine.json("explain", store, "--time", start.isoformat(),
+                                 "--node", details["nodes"][outage["node"]]["name"])
+        assert [details["texts"][record[4]] for record in outage["records"]] == [
+            record["message"] for record in explained["records"]] != []
 
 
 def test_a_scope_s_intervals_are_those_of_its_verdict(rasmine, tmp_path, show, browser):
@@ -332,6 +366,8 @@ def test_a_month_stands_beside_the_month_before(rasmine, quarter, show, browser,
 
     text = show(tmp_path)
     assert "2025-03-01 to 2025-03-31 (UTC). Before: 2025-02-01 to 2025-02-28." in text
+    finding = "89 on 82 nodes, 50 of them in 1 mass failure"
+    assert finding in text and finding in rasmine("outages", quarter, *MARCH).stdout
     cards = cards_of(browser)
     # 50 of them are one power cut.
     assert cards["Outages"] == ("89", "about the same Before: 35 Whole log: 166")

@@ -366,7 +366,11 @@ class Summariser {
 
 OutageSummary summarise_outages(Context& context, const std::filesystem::path& store,
                                 const OutageQuery& query) {
-  const io::Timeline timeline(context.comm, store);
+  return summarise_outages(context, io::Timeline(context.comm, store), query);
+}
+
+OutageSummary summarise_outages(Context& context, const io::Timeline& timeline,
+                                const OutageQuery& query) {
   return Summariser(context, timeline, query).summarise();
 }
 

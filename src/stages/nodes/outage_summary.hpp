@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "io/store/timeline.hpp"
 #include "kernels/nodes/outage_tally.hpp"
 #include "stages/context.hpp"
 
@@ -94,6 +95,8 @@ struct OutageSummary : nodes::OutageFigures {
 // Collective, but only the root gets the result. It holds 8 bytes for each repair, and the
 // name of each node that failed.
 OutageSummary summarise_outages(Context& context, const std::filesystem::path& store,
+                                const OutageQuery& query);
+OutageSummary summarise_outages(Context& context, const io::Timeline& timeline,
                                 const OutageQuery& query);
 
 }  // namespace rasmine::stages

@@ -218,8 +218,8 @@ RepairList rank_nodes(Context& context, const std::filesystem::path& store,
   return list;
 }
 
-std::optional<RepairList> find_repair_list(const std::filesystem::path& store) {
-  return rankings_file(io::Timeline(store)).find<RepairList>();
+std::optional<RepairList> find_repair_list(const io::Timeline& timeline) {
+  return rankings_file(timeline).find<RepairList>();
 }
 
 void export_rankings(const Export& request) {

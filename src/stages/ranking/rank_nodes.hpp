@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "io/store/timeline.hpp"
 #include "kernels/ranking/repair_list.hpp"
 #include "stages/context.hpp"
 
@@ -23,6 +24,6 @@ ranking::RepairList rank_nodes(Context& context, const std::filesystem::path& st
                                const RankOptions& options);
 
 // What the last rank_nodes gave, or nothing if the log or the jobs have changed since.
-std::optional<ranking::RepairList> find_repair_list(const std::filesystem::path& store);
+std::optional<ranking::RepairList> find_repair_list(const io::Timeline& timeline);
 
 }  // namespace rasmine::stages

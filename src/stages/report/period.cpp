@@ -154,7 +154,7 @@ NewTypes new_types_in(Context& context, const io::Timeline& timeline, Period per
 
 // Collective. Takes the list that `nodes` has left in the store, or else makes it.
 void find_list(Context& context, const io::Timeline& timeline, PeriodReport& period) {
-  if (context.comm.is_root()) period.repair_list = find_repair_list(timeline.paths().store);
+  if (context.comm.is_root()) period.repair_list = find_repair_list(timeline);
   if (context.comm.any(period.repair_list.has_value())) return;
   try {
     period.repair_list = rank_nodes(context, timeline.paths().store, {.needs_outages = true});
@@ -195,7 +195,7 @@ std::optional<PeriodReport> report_period(Context& context, const io::Timeline& 
       start_before(covered.first, std::max(until, covered.first + 1), zone.rules());
 
   const auto summarise = [&](std::optional<Micros> from, std::optional<Micros> to, const char* by) {
-    return summarise_outages(context, query.store, {from, to, by, false});
+    return summarise_outages(context, timeline, {from, to, by, false});
   };
   period.now = {summarise(period.since, period.until, "category")};
   period.whole_log = summarise(std::nullopt, std::nullopt, "month");
