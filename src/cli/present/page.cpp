@@ -54,15 +54,12 @@ std::string render_page(const PageOptions& options, const stages::Report& report
   std::span<const EventType> types;
   if (report.log) types = report.log->types();
   Page page{options, report, written, {options.anonymize, types}};
-  Json data{
-      {"zone", {{"name", zone_name(report.zone)}, {"offsets", offsets_of(report.zone.rules())}}}};
+  Json data = roomy_object();
+  data["zone"] = {{"name", zone_name(report.zone)}, {"offsets", offsets_of(report.zone.rules())}};
   if (report.zone.name() != report.site_zone.name()) {
     data["zone"]["site"] = zone_name(report.site_zone);
   }
   std::vector<io::Verdict> verdicts;
-  // An ordered object copies its members when it grows, so they are all there from the start.
-  if (report.log) data.update({{"period", nullptr}, {"ras", nullptr}});
-  if (report.jobs) data["jobs"] = nullptr;
   if (report.log) verdicts.push_back(describe_period(page, data["period"]));
   if (report.log) verdicts.push_back(describe_incidents(page, data["ras"]));
   if (report.jobs) verdicts.push_back(describe_jobs(page, data["jobs"]));
@@ -157,6 +154,13 @@ void leave_open(io::Verdict& verdict, const Phrase& reason) {
 Phrase describe_gain(Interval interval) {
   return say("The difference likely lies between {:+.3f} and {:+.3f}, and matters from {:g} on.",
              interval.front(), interval.back(), kScoreMargin);
+}
+
+Json roomy_object() {
+  constexpr std::size_t kMembers = 16;
+  Json object = Json::object();
+  object.get_ref<Json::object_t&>().reserve(kMembers);
+  return object;
 }
 
 Json axis_of(const stages::TimeBins& bins) {

@@ -94,6 +94,8 @@ std::string as_sentence(std::string text, const char* end = ".");
 // The zone database's names are public, but a path to a zone's file is not.
 Phrase zone_name(const io::TimeZone& zone);
 
+// An object copies all its members whenever it grows, so one with large members starts as this.
+Json roomy_object();
 Json axis_of(const stages::TimeBins& bins);
 
 // Makes a phrase of the string under `key` in each row.

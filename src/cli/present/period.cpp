@@ -181,7 +181,7 @@ class DetailWriter {
  public:
   explicit DetailWriter(Page& page) : page_(page) {}
 
-  std::size_t id_of(const Phrase& phrase) {
+  std::int64_t id_of(const Phrase& phrase) {
     const std::string& text = phrase.text(page_.options.anonymize);
     const auto [entry, is_new] = ids_.try_emplace(text, texts_.size());
     if (is_new) {
@@ -198,11 +198,18 @@ class DetailWriter {
     Json rows = Json::array();
     for (const stages::NearbyRecord& record : records) {
       const EventType& type = page_.report.log->types()[record.type];
-      rows.push_back({floor_divide(record.time, kSecond) - floor_divide(origin, kSecond),
-                      id_of(page_.names.node(record.location)), id_of(page_.names.type(type.name)),
-                      type.fatal ? 1 : 0, id_of(private_text(record.message))});
+      const auto [type_id, is_new] = ids_of_types_.try_emplace(record.type);
+      const std::int64_t location = id_of(page_.names.node(record.location));
+      if (is_new) type_id->second = id_of(page_.names.type(type.name));
+      const std::array<std::int64_t, 5> row{
+          floor_divide(record.time, kSecond) - floor_divide(origin, kSecond), location,
+          type_id->second, type.fatal ? 1 : 0, id_of(private_text(record.message))};
+      rows.push_back(row);
+      // The numbers, with their commas and brackets.
+      for (const std::int64_t number : row) bytes_ += fmt::format_int(number).size() + 1;
+      bytes_ += 2;
     }
-    bytes_ += rows.dump().size();
+    bytes_ += rows.empty() ? 2 : 1;
     return rows;
   }
 
@@ -210,7 +217,8 @@ class DetailWriter {
 
  private:
   Page& page_;
-  absl::flat_hash_map<std::string, std::size_t> ids_;
+  absl::flat_hash_map<std::string, std::int64_t> ids_;
+  absl::flat_hash_map<std::uint32_t, std::int64_t> ids_of_types_;
   Json texts_ = Json::array();
   std::size_t bytes_ = 0;
 };
@@ -250,9 +258,10 @@ Json detail_figures(Page& page, const stages::NodeMap& map) {
   Json outages = Json::array();
   for (const stages::DetailedOutage* detailed : order) {
     const nodes::Outage& outage = detailed->outage;
-    Json row{{"node", index_of(outage.node)},
-             {"start", in_seconds(outage.start)},
-             {"category", writer.id_of(page.names.category(outage.category))}};
+    Json row = roomy_object();
+    row["node"] = index_of(outage.node);
+    row["start"] = in_seconds(outage.start);
+    row["category"] = writer.id_of(page.names.category(outage.category));
     if (outage.has_length()) row["length"] = in_seconds(outage.length);
     if (outage.end != kNever) row["end"] = in_seconds(outage.end);
     if (outage.awaits_return) row["awaits_return"] = true;
@@ -265,8 +274,11 @@ Json detail_figures(Page& page, const stages::NodeMap& map) {
     }
     outages.push_back(std::move(row));
   }
-  return {
-      {"nodes", std::move(nodes)}, {"outages", std::move(outages)}, {"texts", writer.take_texts()}};
+  Json figures = roomy_object();
+  figures["nodes"] = std::move(nodes);
+  figures["outages"] = std::move(outages);
+  figures["texts"] = writer.take_texts();
+  return figures;
 }
 
 Json map_figures(PageNames& names, const stages::NodeMap& map) {
@@ -307,7 +319,8 @@ Json map_figures(PageNames& names, const stages::NodeMap& map) {
 
 io::Verdict describe_period(Page& page, Json& figures) {
   io::Verdict verdict{"period", "System failure report", "", "", page.report.log->simulated(), {}};
-  figures = {{"lack", ""}, {"anonymized", page.options.anonymize}};
+  figures = roomy_object();
+  figures.update({{"lack", ""}, {"anonymized", page.options.anonymize}});
   if (!page.report.period) {
     verdict.headline = "The outages are not known";
     verdict.source =
