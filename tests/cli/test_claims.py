@@ -74,7 +74,7 @@ def test_times_between_incidents_and_outages_are_told_apart(rasmine, write, tmp_
     rows = [(day * DAY, node, "FATAL", "halt") for day in range(21) for node in ("n1", "n2")]
     store = tmp_path / "out"
     rasmine("ingest", write(csv_log(rows)), "--store", store)
-    assert "Time between incidents: mean 22.9 h" in rasmine("mine", store).stdout
+    assert "Time between incidents: mean 23 hours" in rasmine("mine", store).stdout
     assert rasmine.json("outages", store)["mean_hours_between_failures"] == pytest.approx(480 / 42)
     rasmine("report", store)
     answer, text = answers_of(store / "report.html")["How often does the machine fail?"]
@@ -152,4 +152,4 @@ def test_a_few_lucky_messages_are_no_hint(rasmine, write, tmp_path):
     assert (advice["messages"], advice["right"]) == (2, 1)
     rasmine("report", store)
     answer, text = answers_of(store / "report.html")["Are the warnings worth acting on?"]
-    assert answer == "No" and "under 0.1% of the wasted node-hours" in text
+    assert answer == "No" and "&lt;0.1% of the wasted node-hours" in text
