@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
 #include "kernels/base/hash.hpp"
 #include "kernels/nodes/host_cache.hpp"
@@ -25,6 +26,32 @@ ranking::Covariates covariates_of(const io::Timeline& timeline, const OutageFact
   std::ranges::sort(causes);
   causes.erase(std::unique(causes.begin(), causes.end()), causes.end());
   return covariates;
+}
+
+constexpr std::uint32_t kSlots = 1 << 18;
+constexpr std::uint32_t kSlotsPerLocation = 16;
+constexpr std::size_t kLookAhead = 16;
+constexpr std::uint8_t kFatalSlot = UINT8_MAX;
+
+struct ErrorSource {
+  std::uint64_t node_hash = 0;
+  std::uint32_t first_slot = 0;
+  bool is_node = false;
+  bool is_known = false;
+};
+
+// The non-fatal types take a location's slots in turn, the most frequent first.
+std::vector<std::uint8_t> slots_of_types(const io::Timeline& timeline) {
+  std::vector<std::size_t> types(timeline.types().size());
+  std::iota(types.begin(), types.end(), 0);
+  std::ranges::sort(types, std::greater(),
+                    [&](std::size_t type) { return timeline.type_counts()[type].runs; });
+  std::vector<std::uint8_t> slots(types.size(), kFatalSlot);
+  std::uint32_t taken = 0;
+  for (const std::size_t type : types) {
+    if (!timeline.types()[type].fatal) slots[type] = taken++ % kSlotsPerLocation;
+  }
+  return slots;
 }
 
 }  // namespace
@@ -88,24 +115,26 @@ std::uint64_t Histories::add_name(std::string_view node) {
   return hash;
 }
 
-// Joins the pieces of one node, type and day. The ranks' shares follow each other, so a node's rows
-// come together in order of time.
+// Joins most pieces of one location, type and day. The ranks' shares follow each other, so a node's
+// rows come together in order of time.
 void Histories::scan_errors(Context& context, Micros now) {
   const LocationHierarchy& hierarchy = timeline_.hierarchy();
-  constexpr std::uint64_t kUnknown = 0, kNoNode = 1;
-  nodes::HostCache<std::uint64_t> hash_of_location([&](std::string_view location) {
+  std::uint32_t locations = 0;
+  nodes::HostCache<ErrorSource> source_of([&](std::string_view location) {
     const std::string_view node = hierarchy.node_of(location);
-    return hierarchy.is_node(node) ? add_name(node) : kNoNode;
+    if (!hierarchy.is_node(node)) return ErrorSource{.is_known = true};
+    return ErrorSource{add_name(node), locations++ * kSlotsPerLocation, true, true};
   });
+  // The day's rows, and a direct-mapped cache of their indexes. A location has one cache line of
+  // it, in which the most frequent types do not collide.
   std::vector<HistoryRow> rows;
-  absl::flat_hash_map<std::uint64_t, std::uint32_t> row_of_key;
+  std::vector<std::uint32_t> row_of_slot(kSlots);
+  const std::vector<std::uint8_t> slot_of_type = slots_of_types(timeline_);
   const auto flush = [&] {
     for (const HistoryRow& row : rows) by_node_.add(row);
-    row_of_key.clear();
-    row_of_key.reserve(rows.size());
     rows.clear();
   };
-  const std::uint64_t most_rows = context.batch_rows(2 * sizeof(HistoryRow));
+  const std::uint64_t most_rows = context.batch_rows(sizeof(HistoryRow));
   const Period period{timeline_.period().first, std::min(timeline_.period().last, now - 1)};
   const Micros today = floor_divide(now, kDay) * kDay;
   Micros next_day = kLongAgo;
@@ -114,24 +143,38 @@ void Histories::scan_errors(Context& context, Micros now) {
                                           [&](auto& block) { return block.starts.first < now; }));
   for (std::uint64_t index = share.begin; index < share.end; ++index) {
     const Block block = timeline_.read_block(index, io::BlockText::kLocations);
-    std::vector<std::uint64_t> hashes(block.locations.size(), kUnknown);
-    for (const Piece& piece : block.pieces) {
-      if (!period.contains(piece.first) || timeline_.types()[piece.type].fatal) continue;
-      std::uint64_t& node = hashes[piece.location];
-      if (node == kUnknown) node = hash_of_location[block.locations[piece.location]];
-      if (node == kNoNode) continue;
+    std::vector<ErrorSource> sources(block.locations.size());
+    const auto slot_of = [&](const Piece& piece) -> std::uint32_t& {
+      return row_of_slot[(sources[piece.location].first_slot + slot_of_type[piece.type]) % kSlots];
+    };
+    for (std::size_t i = 0; i < block.pieces.size(); ++i) {
+      // Pieces come in no order of node, so each would otherwise wait twice for memory.
+      if (i + 2 * kLookAhead < block.pieces.size()) {
+        __builtin_prefetch(&slot_of(block.pieces[i + 2 * kLookAhead]));
+        const std::uint32_t soon = slot_of(block.pieces[i + kLookAhead]);
+        if (soon < rows.size()) __builtin_prefetch(&rows[soon], 1);
+      }
+      const Piece& piece = block.pieces[i];
+      if (!period.contains(piece.first) || slot_of_type[piece.type] == kFatalSlot) continue;
+      ErrorSource& source = sources[piece.location];
+      if (!source.is_known) source = source_of[block.locations[piece.location]];
+      if (!source.is_node) continue;
       if (piece.first >= next_day || rows.size() >= most_rows) {
         flush();
         next_day = (floor_divide(piece.first, kDay) + 1) * kDay;
       }
-      const auto [entry, is_new] = row_of_key.try_emplace(node + piece.type, rows.size());
-      if (is_new)
-        rows.push_back({node, {piece.first, kLongAgo}, 0, piece.type, HistoryRow::kErrors});
+      std::uint32_t& at = slot_of(piece);
+      if (at >= rows.size() || rows[at].node_hash != source.node_hash ||
+          rows[at].detail != piece.type) {
+        at = static_cast<std::uint32_t>(rows.size());
+        rows.push_back(
+            {source.node_hash, {piece.first, kLongAgo}, 0, piece.type, HistoryRow::kErrors});
+      }
       // A piece never passes midnight, but it may pass `now`, and where a run is cut into pieces
       // depends on how the log was read. So on the last day a run counts as its first record alone.
       const bool is_whole = piece.first < today;
       if (!is_whole && !piece.starts_run()) continue;
-      HistoryRow& row = rows[entry->second];
+      HistoryRow& row = rows[at];
       row.times[1] = std::max(row.times[1], is_whole ? piece.last() : piece.first);
       row.amount += is_whole ? piece.records : 1;
     }
