@@ -16,6 +16,7 @@ namespace rasmine::dist {
 template <auto Hash, auto... Then, class Row>
 void sort_by_hash(std::vector<Row>& rows) {
   constexpr int kMostBucketBits = 20;
+  constexpr std::size_t kLookAhead = 16;
   const auto comes_first = [](const Row& a, const Row& b) {
     return std::tie(a.*Hash, a.*Then...) < std::tie(b.*Hash, b.*Then...);
   };
@@ -36,7 +37,13 @@ void sort_by_hash(std::vector<Row>& rows) {
   std::vector<Row> sorted;
   reserve_huge(sorted, rows.size());
   sorted.resize(rows.size());
-  for (Row& row : rows) sorted[next[bucket_of(row)]++] = std::move(row);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (i + 2 * kLookAhead < rows.size()) {
+      __builtin_prefetch(&next[bucket_of(rows[i + 2 * kLookAhead])]);
+      __builtin_prefetch(&sorted[next[bucket_of(rows[i + kLookAhead])]], 1);
+    }
+    sorted[next[bucket_of(rows[i])]++] = std::move(rows[i]);
+  }
   rows = std::move(sorted);
   Row* begin = rows.data();
   for (const std::size_t end : next) {

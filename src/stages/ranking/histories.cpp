@@ -37,7 +37,6 @@ struct ErrorSource {
   std::uint64_t node_hash = 0;
   std::uint32_t first_slot = 0;
   bool is_node = false;
-  bool is_known = false;
 };
 
 // The non-fatal types take a location's slots in turn, the most frequent first.
@@ -122,8 +121,8 @@ void Histories::scan_errors(Context& context, Micros now) {
   std::uint32_t locations = 0;
   nodes::HostCache<ErrorSource> source_of([&](std::string_view location) {
     const std::string_view node = hierarchy.node_of(location);
-    if (!hierarchy.is_node(node)) return ErrorSource{.is_known = true};
-    return ErrorSource{add_name(node), locations++ * kSlotsPerLocation, true, true};
+    if (!hierarchy.is_node(node)) return ErrorSource();
+    return ErrorSource{add_name(node), locations++ * kSlotsPerLocation, true};
   });
   // The day's rows, and a direct-mapped cache of their indexes. A location has one cache line of
   // it, in which the most frequent types do not collide.
@@ -136,6 +135,9 @@ void Histories::scan_errors(Context& context, Micros now) {
   };
   const std::uint64_t most_rows = context.batch_rows(sizeof(HistoryRow));
   const Period period{timeline_.period().first, std::min(timeline_.period().last, now - 1)};
+  const auto counts = [&](const Piece& piece) {
+    return period.contains(piece.first) && slot_of_type[piece.type] != kFatalSlot;
+  };
   const Micros today = floor_divide(now, kDay) * kDay;
   Micros next_day = kLongAgo;
   const mpi::Share share = dist::share_of(
@@ -144,6 +146,13 @@ void Histories::scan_errors(Context& context, Micros now) {
   for (std::uint64_t index = share.begin; index < share.end; ++index) {
     const Block block = timeline_.read_block(index, io::BlockText::kLocations);
     std::vector<ErrorSource> sources(block.locations.size());
+    std::vector<bool> has_errors(sources.size());
+    for (const Piece& piece : block.pieces) {
+      if (counts(piece)) has_errors[piece.location] = true;
+    }
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      if (has_errors[i]) sources[i] = source_of[block.locations[i]];
+    }
     const auto slot_of = [&](const Piece& piece) -> std::uint32_t& {
       return row_of_slot[(sources[piece.location].first_slot + slot_of_type[piece.type]) % kSlots];
     };
@@ -155,9 +164,8 @@ void Histories::scan_errors(Context& context, Micros now) {
         if (soon < rows.size()) __builtin_prefetch(&rows[soon], 1);
       }
       const Piece& piece = block.pieces[i];
-      if (!period.contains(piece.first) || slot_of_type[piece.type] == kFatalSlot) continue;
-      ErrorSource& source = sources[piece.location];
-      if (!source.is_known) source = source_of[block.locations[piece.location]];
+      if (!counts(piece)) continue;
+      const ErrorSource& source = sources[piece.location];
       if (!source.is_node) continue;
       if (piece.first >= next_day || rows.size() >= most_rows) {
         flush();
