@@ -9,8 +9,8 @@ import pytest
 CUT_FROM_RUNS = 500_000
 LOGS = {
     "long": ["machine", "--records", 2_200_000, "--days", 120],
-    # Its slices are shorter than a warning's cover.
-    "short": ["machine", "--nodes", 3000, "--routine", "10m", "--days", 2, "--records", 60_000],
+    # Its slices last a few hours, and most hold no failure.
+    "short": ["machine", "--nodes", 1000, "--routine", "7m", "--days", 3, "--records", 60_000],
     "node": ["node", "--nodes", 30, "--routine", "10m", "--days", 150, "--records", 60_000],
 }
 
