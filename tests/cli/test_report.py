@@ -224,6 +224,15 @@ def test_only_a_busy_logs_silence_is_left_out_of_the_mean(rasmine, tmp_path, is_
     assert (sum(figures["gaps"]["counts"]), figures["gaps"]["median_seconds"]) == (intervals, 7200)
 
 
+def test_an_outage_s_text_is_cut_like_any_other(rasmine, tmp_path):
+    log = write_csv_log(tmp_path / "log.csv", [(0, "n1", "FATAL", "halt " + "no " * 100 + "end")])
+    rasmine("ingest", log, "--store", tmp_path / "out")
+    rasmine("report", tmp_path / "out")
+    details = figures_of(tmp_path / "out/report.html")["period"]["details"]
+    text = details["texts"][details["outages"][0]["text"]]
+    assert len(text) == 163 and text.endswith("...")
+
+
 def test_places_count_once(hostile_log):
     figures = figures_of(hostile_log / "report.html")["ras"]
     assert [(place["name"], place["incidents"]) for place in figures["places"]["levels"][0]["worst"]

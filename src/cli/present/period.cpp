@@ -268,8 +268,8 @@ Json detail_figures(Page& page, const stages::NodeMap& map) {
     if (!outage.is_own()) row["mass"] = outage.mass_failure;
     if (detailed->victims > 0) row["victims"] = {detailed->victims, detailed->node_seconds_lost};
     if (!writer.is_full()) {
-      row["text"] = writer.id_of(Phrase(outage.reason.empty() ? outage.message : outage.reason,
-                                        page.names.type(outage.type)));
+      const Phrase text = private_text(outage.reason.empty() ? outage.message : outage.reason);
+      row["text"] = writer.id_of(Phrase(text.text(), page.names.type(outage.type)));
       row["records"] = writer.records(detailed->records, outage.start);
     }
     outages.push_back(std::move(row));

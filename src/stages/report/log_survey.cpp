@@ -141,11 +141,13 @@ class RecordFinder {
 
 // An incident had a fatal record in a place.
 struct PlaceHit {
+  // Of the place's name, which is slow to sort by.
+  std::uint64_t hash = 0;
   std::string place;
   std::uint64_t level = 0;
   std::uint64_t incident = 0;
   bool operator==(const PlaceHit&) const = default;
-  RASMINE_FIELDS(place, level, incident)
+  RASMINE_FIELDS(hash, place, level, incident)
 };
 
 void keep_worst(std::vector<FailingPlace>& places) {
@@ -174,7 +176,7 @@ class IncidentSurveyor {
  public:
   IncidentSurveyor(Context& context, const io::Timeline& timeline)
       : comm_(context.comm), timeline_(timeline), hits_(context, [](std::vector<PlaceHit>& hits) {
-          dist::sort_by<&PlaceHit::place, &PlaceHit::level, &PlaceHit::incident>(hits);
+          dist::sort_by<&PlaceHit::hash, &PlaceHit::level, &PlaceHit::incident>(hits);
           hits.erase(std::unique(hits.begin(), hits.end()), hits.end());
         }) {}
 
@@ -211,7 +213,8 @@ class IncidentSurveyor {
       for (std::size_t level = 0; level < hierarchy_.levels().size(); ++level) {
         const auto place = clipped(hierarchy_.place(level, block.locations[piece.location]));
         if (place.empty() || !struck.emplace(level, place).second) continue;
-        hits_.add({std::string(place), level, static_cast<std::uint64_t>(number)});
+        hits_.add(
+            {stable_hash(place), std::string(place), level, static_cast<std::uint64_t>(number)});
       }
     }
   }
@@ -222,8 +225,10 @@ class IncidentSurveyor {
     hits_.for_each_group([&](std::span<const PlaceHit> of_name) {
       dist::for_each_group(of_name, &PlaceHit::level, [&](std::span<const PlaceHit> hits) {
         FailingPlaces& places = own_.levels[hits[0].level];
-        // Names come in order, so a later one must have more incidents to displace another.
-        if (places.count++ >= kWorstPlaces && hits.size() <= places.worst.back().incidents) return;
+        if (places.count++ >= kWorstPlaces) {
+          const FailingPlace& last = places.worst.back();
+          if (std::pair(hits.size(), last.name) < std::pair(last.incidents, hits[0].place)) return;
+        }
         FailingPlace place{hits[0].place, hits.size(), std::vector<std::uint64_t>(bins.size())};
         for (const PlaceHit& hit : hits)
           ++place.cells[bins.index_of(incidents_[hit.incident].first)];
@@ -243,7 +248,7 @@ class IncidentSurveyor {
   const io::Timeline& timeline_;
   const LocationHierarchy& hierarchy_ = timeline_.hierarchy();
   const std::vector<Incident>& incidents_ = timeline_.incidents();
-  dist::Sorter<PlaceHit, &PlaceHit::place> hits_;
+  dist::Sorter<PlaceHit, &PlaceHit::hash> hits_;
   // The numbers of the incidents that this rank has seen.
   std::int64_t first_ = -1, latest_ = -1;
   IncidentSurvey of_first_, own_;

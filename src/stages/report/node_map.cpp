@@ -46,28 +46,30 @@ struct MappedOutage {
   RASMINE_FIELDS(row, node, start, down_from, down_until, is_failure, is_own)
 };
 
-// The outages are those of one row, in order of node.
+// The outages are those of one row.
 RowMarks mark_row(const MapView& view, std::span<const MappedOutage> outages) {
   RowMarks marks;
   // The layers of downtime first hold its changes from bin to bin.
   std::vector<MapCell> cells(view.bins.size() + 1);
   const auto cell_at = [&](Micros time) { return &cells[view.bins.index_of(time)]; };
-  dist::for_each_group(outages, &MappedOutage::node, [&](std::span<const MappedOutage> of_node) {
-    std::uint64_t own = 0;
-    for (const MappedOutage& outage : of_node) {
-      if (outage.is_failure && view.span.contains(outage.start)) {
-        ++cell_at(outage.start)->counts[outage.is_own ? MapCell::kOwn : MapCell::kMass];
-        own += outage.is_own ? 1 : 0;
-      }
-      const Micros first = std::max(outage.down_from, view.span.first);
-      const Micros last = std::min(outage.down_until - 1, view.span.last);
-      if (last < first) continue;
-      const MapCell::Layer layer = outage.is_failure ? MapCell::kDown : MapCell::kPlanned;
-      ++cell_at(first)->counts[layer];
-      --(cell_at(last) + 1)->counts[layer];
+  absl::flat_hash_map<std::string_view, std::uint64_t> own_outages;
+  for (const MappedOutage& outage : outages) {
+    if (outage.is_failure && view.span.contains(outage.start)) {
+      ++cell_at(outage.start)->counts[outage.is_own ? MapCell::kOwn : MapCell::kMass];
+      if (outage.is_own) ++own_outages[outage.node];
     }
-    if (own > marks.worst_outages) marks = {{}, of_node[0].node, own};
-  });
+    const Micros first = std::max(outage.down_from, view.span.first);
+    const Micros last = std::min(outage.down_until - 1, view.span.last);
+    if (last < first) continue;
+    const MapCell::Layer layer = outage.is_failure ? MapCell::kDown : MapCell::kPlanned;
+    ++cell_at(first)->counts[layer];
+    --(cell_at(last) + 1)->counts[layer];
+  }
+  for (const auto& [node, own] : own_outages) {
+    if (own > marks.worst_outages || (own == marks.worst_outages && node < marks.worst_node)) {
+      marks = {{}, std::string(node), own};
+    }
+  }
   for (std::size_t bin = 0; bin < view.bins.size(); ++bin) {
     const auto& counts = cells[bin].counts;
     if (counts != MapCell().counts) marks.cells.push_back({bin, counts});
@@ -224,10 +226,15 @@ struct MapMaker {
   }
 
   void mark_rows() {
-    dist::Sorter<MappedOutage, &MappedOutage::row, &MappedOutage::node> by_row(context);
+    dist::Sorter<MappedOutage, &MappedOutage::row> by_row(context);
+    constexpr std::uint64_t kBytesPerNode = 128;
+    absl::flat_hash_map<std::string, std::size_t> known_rows;
     dist::scan(comm, tables.outages, [&](const Outage& outage) {
-      by_row.add({row_of(outage.node), outage.node, outage.start, outage.down_from,
-                  outage.down_until, outage.is_failure(), outage.is_own()});
+      if (known_rows.size() >= context.batch_rows(kBytesPerNode)) known_rows.clear();
+      const auto [known, is_new] = known_rows.try_emplace(outage.node);
+      if (is_new) known->second = row_of(outage.node);
+      by_row.add({known->second, outage.node, outage.start, outage.down_from, outage.down_until,
+                  outage.is_failure(), outage.is_own()});
     });
     std::vector<std::pair<std::uint64_t, std::vector<RowMarks>>> marked;
     by_row.for_each_group([&](std::span<const MappedOutage> outages) {
@@ -267,11 +274,13 @@ struct MapMaker {
   }
 
   void count_totals(const io::VictimTable* victims) {
+    absl::flat_hash_map<std::string_view, NodeDetails*> shown;
+    for (auto& [name, node] : map.details) shown.emplace(name, &node);
     dist::scan(comm, tables.outages, [&](const Outage& outage) {
-      const auto found = map.details.find(outage.node);
-      if (found == map.details.end() || !outage.is_failure()) return;
-      ++(outage.is_own() ? found->second.own_outages : found->second.in_mass_failures);
-      found->second.down_seconds += outage.length / kSecond;
+      const auto found = shown.find(outage.node);
+      if (found == shown.end() || !outage.is_failure()) return;
+      ++(outage.is_own() ? found->second->own_outages : found->second->in_mass_failures);
+      found->second->down_seconds += outage.length / kSecond;
     });
     const auto count_victim = [&](const nodes::Victim& victim) {
       const auto node = map.details.find(victim.node);
