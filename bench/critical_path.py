@@ -59,3 +59,8 @@ class PathMeter:
 
     def whole_run(self, ranks: int, log: Path) -> CriticalPath:
         return self(ranks, "run", log, "-o", self.harness.store)
+
+    def site_run(self, ranks: int, site: Path) -> CriticalPath:
+        return self(ranks, "run", site / "syslog.log", site / "slurmctld.log",
+                    "--jobs", site / "jobs.sacct", "--nodes", site / "nodes.csv",
+                    "-o", self.harness.store)

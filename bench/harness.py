@@ -89,10 +89,10 @@ class Harness:
                  "--json"])
         return log
 
-    def simulate_site(self, *options: object) -> Path:
+    def simulate_site(self, *options: object, job_lines: bool = False) -> Path:
         site = self.scratch / "site"
-        measure([self.rasmine, "simulate", "site", "-o", site, "--no-job-lines", *options,
-                 "--json"])
+        measure([self.rasmine, "simulate", "site", "-o", site, *options, "--json",
+                 *([] if job_lines else ["--no-job-lines"])])
         return site
 
     def ingest_logs(self, ranks: int, site: Path) -> Measurement:

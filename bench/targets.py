@@ -3,15 +3,17 @@
 
     RASMINE_DATA=DIR RASMINE_CRITICAL_PATH=TOOL bench/targets.py [ROW...]
 
+  site        run, two weeks of 10,000 nodes with their jobs, 64 ranks over 1
   speedup     run, 40 million lines, 64 ranks over 1
   more-ranks  run, 10 million lines, on up to 256 ranks
   nodes       evaluate --scope node, 100 nodes that log every 10 minutes for 70 days
   jobs        jobs ingest and jobs evaluate, a million jobs in one file
   learning    mine, evaluate and train over ingest, 10 million lines on one rank
   duckdb      ingest, 10 million BG/L lines on two ranks, beside DuckDB on two threads
+  syslog      the same for 10 million of the site's syslog lines
   append      --append of 4,000 small gzip files to 4,000
 
-The first four are times along the critical path; see critical_path.py. The others are wall times,
+The first five are times along the critical path; see critical_path.py. The others are wall times,
 and need an idle machine. Only duckdb needs RASMINE_DATA. The targets hold at --scale 1.
 """
 
@@ -28,7 +30,7 @@ from critical_path import CriticalPath, PathMeter
 from harness import Harness, argument_parser, conclude, measure, print_heading, print_row
 from inputs import write_log
 
-ROWS = ("speedup", "more-ranks", "nodes", "jobs", "learning", "duckdb", "append")
+ROWS = ("site", "speedup", "more-ranks", "nodes", "jobs", "learning", "duckdb", "syslog", "append")
 RANK_COUNTS = (1, 4, 16, 32, 64, 128, 256)
 LINES_PER_SMALL_FILE = 50
 
@@ -59,6 +61,16 @@ class Targets:
 
     def check_speedup(self, work: str, one: CriticalPath, many: CriticalPath, least: float) -> None:
         self.check(work, one.path_seconds, many.path_seconds, "s", least=least)
+
+    def large_site(self) -> Path:
+        return self.harness.simulate_site(
+            "--nodes", self.scaled(10_000), "--days", 14, "--jobs", self.scaled(300_000),
+            "--routine-lines", self.scaled(20_000_000), job_lines=True)
+
+    def site(self) -> None:
+        site = self.large_site()
+        one, many = (self.path.site_run(ranks, site) for ranks in (1, 64))
+        self.check_speedup("run on a site, speed-up on 64 ranks", one, many, 24)
 
     def speedup(self) -> None:
         log = self.log_of(40_000_000)
