@@ -218,6 +218,9 @@ std::vector<Row> top_k(mpi::Communicator& comm, std::vector<Row> rows, std::size
 // Gives take(row) on the root all ranks' rows in rank order, a batch at a time.
 template <class Row>
 void for_each_on_root(Runtime& runtime, std::vector<Row> rows, const auto& take) {
+  if (runtime.comm.is_root()) {
+    for (Row& row : std::exchange(rows, {})) take(row);
+  }
   const std::string bytes = mpi::to_bytes(std::exchange(rows, {}));
   runtime.comm.gather_in_turns(bytes, runtime.batch_bytes(), [&](const std::string& of_rank) {
     for (Row& row : mpi::from_bytes<std::vector<Row>>(of_rank)) take(row);

@@ -7,8 +7,7 @@
 
 #include "io/files/file.hpp"
 #include "io/jobs/job_file.hpp"
-#include "kernels/simulate/site_controller.hpp"
-#include "kernels/simulate/site_syslog.hpp"
+#include "kernels/simulate/site_logs.hpp"
 
 namespace rasmine::stages {
 namespace {

@@ -2,11 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include <numeric>
-
 #include "kernels/itemsets/fp_growth.hpp"
 #include "kernels/itemsets/plain_miner.hpp"
-#include "stages/itemsets/ordered_sets.hpp"
 #include "support/world.hpp"
 
 namespace rasmine::stages {
@@ -32,11 +29,22 @@ Transactions mine_alone(const Transactions& transactions, const MiningOptions& o
   return sorted;
 }
 
-TEST(DistributedMiner, ListsWhatOneRankFinds) {
+void expect_list_of_one_rank(const Transactions& all, const MiningOptions& options) {
   Context context{world()};
+  Transactions listed;
+  mine_across_ranks(context, {own_share(all), {}}, options,
+                    [&](std::span<const std::uint64_t> labels, Support support) {
+                      listed.items.insert(listed.items.end(), labels.begin(), labels.end());
+                      listed.end_set(support);
+                    });
+  EXPECT_EQ(listed, world().is_root() ? mine_alone(all, options) : Transactions());
+}
+
+TEST(DistributedMiner, ListsWhatOneRankFinds) {
   for (std::uint64_t seed = 0; seed < 12; ++seed) {
     const auto [all, options] = testing::random_mining_case(seed);
-    EXPECT_EQ(mine_itemsets(context, own_share(all), options), mine_alone(all, options)) << seed;
+    SCOPED_TRACE(seed);
+    expect_list_of_one_rank(all, options);
   }
 }
 
@@ -44,9 +52,10 @@ TEST(DistributedMiner, CountsAlikeWithAnyTeams) {
   Context context{world()};
   for (std::uint64_t seed = 0; seed < 36; ++seed) {
     const auto [all, options] = testing::random_mining_case(seed);
-    const DistributedMining mining{options, false, static_cast<int>(1 + seed % 3)};
-    EXPECT_EQ(mine_across_ranks(context, {own_share(all), {}}, mining).count.to_string(),
-              count_itemsets(all, options).to_string())
+    const int team_size = static_cast<int>(1 + seed % 3);
+    EXPECT_EQ(
+        mine_across_ranks(context, {own_share(all), {}}, options, nullptr, team_size).to_string(),
+        count_itemsets(all, options).to_string())
         << seed;
   }
 }
@@ -62,27 +71,20 @@ TEST(DistributedMiner, WorksInRoundsWhenMemoryIsShort) {
   Context context{world(), all.memory_bytes()};
   for (const ItemsetKind kind : {ItemsetKind::kAll, ItemsetKind::kClosed}) {
     const MiningOptions options{.min_support = 2, .kind = kind};
-    EXPECT_EQ(
-        mine_across_ranks(context, {own_share(all), {}}, {options, false, 2}).count.to_string(),
-        count_itemsets(all, options).to_string());
+    EXPECT_EQ(mine_across_ranks(context, {own_share(all), {}}, options, nullptr, 2).to_string(),
+              count_itemsets(all, options).to_string());
   }
 }
 
-TEST(OrderedSets, MergesManyBatches) {
-  constexpr Item kSets = 40'000;
-  Transactions sets;
-  std::vector<Item> items(30);
-  for (Item left = kSets; left-- > 0;) {
-    // Rank 0 has a long stretch to itself, so the ranks' batches end far apart.
-    const int owner = left < kSets / 2 ? 0 : static_cast<int>(left % world().size());
-    std::iota(items.begin(), items.end(), left);
-    if (owner == world().rank()) sets.add(items, left);
+TEST(DistributedMiner, ListsInOrderWhenItemsNeedTwoBytes) {
+  Random random(7);
+  Transactions all;
+  for (int index = 0; index < 1000; ++index) {
+    std::vector<Item> items(5);
+    for (Item& item : items) item = random.below(700);
+    all.add(items);
   }
-  Support expected = 0;
-  visit_in_order(world(), sets, [&](std::span<const Item> set, Support support) {
-    expected += support == expected && set[0] == expected;
-  });
-  EXPECT_EQ(expected, world().is_root() ? kSets : 0);
+  expect_list_of_one_rank(all, {.min_support = 1});
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "kernels/simulate/site_controller.hpp"
+#include "kernels/simulate/site_logs.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "kernels/simulate/site_syslog.hpp"
+#include "kernels/simulate/site_logs.hpp"
 
 #include <fmt/core.h>
 

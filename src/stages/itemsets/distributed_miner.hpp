@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
+#include <functional>
 
 #include "kernels/itemsets/big_count.hpp"
 #include "kernels/itemsets/mining_options.hpp"
@@ -9,33 +9,20 @@
 
 namespace rasmine::stages {
 
-struct DistributedMining {
-  MiningOptions options;
-  bool keeps_sets = true;
-  // Ranks of one host that hold the same paths and share their tasks as they go.
-  int team_size = 4;
-};
+// The most that a rank's share of the transactions may take.
+inline std::uint64_t share_budget_bytes(const Context& context) {
+  return 2 * context.batch_bytes();
+}
 
-struct MinedItemsets {
-  // Over all ranks.
-  BigCount count;
-  // The labels of the frequent items, ascending. The items of `sets` are places in this list.
-  std::vector<std::uint64_t> labels;
-  // The sets that this rank found, each weighted by its support.
-  Transactions sets;
-  // Tasks that this rank took.
-  std::uint64_t tasks = 0;
-};
+using ListItemset = std::function<void(std::span<const std::uint64_t> labels, Support support)>;
 
-// The most that a rank's share of the transactions should take.
-std::uint64_t share_budget_bytes(const Context& context);
-
-// Collective: mines the transactions of all ranks' shares together. Throws TooManyItemsets past
-// the options' cap, or if a rank's sets outgrow its memory.
-MinedItemsets mine_across_ranks(Context& context, LabelledTransactions share,
-                                const DistributedMining& mining);
-
-// Collective: every frequent set, weighted by its support, in lexicographic order on every rank.
-Transactions mine_itemsets(Context& context, Transactions share, const MiningOptions& options);
+// Collective. Mines the transactions of all ranks' shares together, and gives the number of sets.
+// Unless `list` is empty, the root calls it for each set, in lexicographic order. Up to `team_size`
+// ranks of one host hold the same paths, and share their tasks as they go.
+//
+// Throws TooManyItemsets past the options' cap, or if a rank's sets outgrow its memory.
+BigCount mine_across_ranks(Context& context, LabelledTransactions share,
+                           const MiningOptions& options, const ListItemset& list,
+                           int team_size = 4);
 
 }  // namespace rasmine::stages

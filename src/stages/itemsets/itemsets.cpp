@@ -1,16 +1,15 @@
 #include "stages/itemsets/itemsets.hpp"
 
+#include <absl/strings/str_cat.h>
 #include <fmt/core.h>
 
 #include <cerrno>
-#include <charconv>
 #include <system_error>
 #include <utility>
 
 #include "io/itemsets/fimi_reader.hpp"
 #include "kernels/base/text.hpp"
 #include "stages/itemsets/distributed_miner.hpp"
-#include "stages/itemsets/ordered_sets.hpp"
 #include "stages/itemsets/store_transactions.hpp"
 
 namespace rasmine::stages {
@@ -23,26 +22,23 @@ LabelledTransactions read_share(Context& context, const std::string& path) {
   return share;
 }
 
-MinedItemsets mine_share(Context& context, LabelledTransactions share,
-                         const DistributedMining& mining) {
-  StageTimer timer(context, "mine");
+ItemsetsSummary mine_share(Context& context, const ItemsetsRequest& request,
+                           LabelledTransactions share, Support transactions,
+                           const ListItemset& list) {
+  if (transactions == 0) throw InputError(fmt::format("{} holds no transactions", request.path));
+  const MiningOptions options{request.min_support.among(transactions), request.max_length,
+                              request.max_itemsets, request.kind};
   try {
-    MinedItemsets mined = mine_across_ranks(context, std::move(share), mining);
-    timer.add_work(mined.tasks);
-    return mined;
+    return {mine_across_ranks(context, std::move(share), options, list).to_string(), request.kind,
+            transactions, options.min_support};
   } catch (const TooManyItemsets& error) {
     throw InputError(fmt::format(
         "{}. Raise --min-support (now {}), or ask for fewer with --max-length, --closed or "
         "--maximal{}",
-        error.what(), mining.options.min_support,
-        mining.keeps_sets ? ", or only --count them. The caps are --max-itemsets and --memory"
-                          : ". The cap is --max-itemsets"));
+        error.what(), options.min_support,
+        list ? ", or only --count them. The caps are --max-itemsets and --memory"
+             : ". The cap is --max-itemsets"));
   }
-}
-
-void append_number(std::uint64_t number, std::string& line) {
-  char digits[20];
-  line.append(digits, std::to_chars(std::begin(digits), std::end(digits), number).ptr - digits);
 }
 
 void write_line(const std::string& line, std::FILE* listing) {
@@ -51,42 +47,14 @@ void write_line(const std::string& line, std::FILE* listing) {
   }
 }
 
-void write_sets(Context& context, const MinedItemsets& mined, std::FILE* listing) {
-  StageTimer timer(context, "list");
-  timer.add_work(mined.sets.size());
-  std::string line;
-  visit_in_order(context.comm, mined.sets, [&](std::span<const Item> items, Support support) {
-    line.clear();
-    for (const Item item : items) {
-      append_number(mined.labels[item], line);
-      line += ' ';
-    }
-    line += '(';
-    append_number(support, line);
-    line += ")\n";
-    write_line(line, listing);
-  });
-}
+struct NamedSet {
+  // How many times as often the types come together as they would by chance.
+  double lift = 1;
+  Support support = 0;
+  std::string names{};
+};
 
-// The lift is how many times as often the types come together as they would by chance.
-void write_sets_of_types(Context& context, const MinedItemsets& mined,
-                         std::span<const EventType> types, std::span<const Support> supports,
-                         Support transactions, std::FILE* listing) {
-  struct NamedSet {
-    double lift = 1;
-    Support support = 0;
-    std::string names{};
-  };
-  const auto all = static_cast<double>(transactions);
-  std::vector<NamedSet> sets;
-  visit_in_order(context.comm, mined.sets, [&](std::span<const Item> items, Support support) {
-    NamedSet& set = sets.emplace_back(NamedSet{static_cast<double>(support) / all, support});
-    for (const Item item : items) {
-      set.lift /= static_cast<double>(supports[mined.labels[item]]) / all;
-      set.names += (set.names.empty() ? "" : " + ") + printable(types[mined.labels[item]].name);
-    }
-  });
-  if (!context.comm.is_root()) return;
+void write_sets_of_types(std::vector<NamedSet> sets, std::FILE* listing) {
   std::ranges::stable_sort(sets, std::greater(),
                            [](const NamedSet& set) { return std::pair(set.lift, set.support); });
   write_line(fmt::format("{:>10} {:>10}  types\n", "support", "lift"), listing);
@@ -96,12 +64,6 @@ void write_sets_of_types(Context& context, const MinedItemsets& mined,
                            set.support, set.lift, set.names),
                listing);
   }
-}
-
-MiningOptions options_of(const ItemsetsRequest& request, Support transactions) {
-  if (transactions == 0) throw InputError(fmt::format("{} holds no transactions", request.path));
-  return {request.min_support.among(transactions), request.max_length, request.max_itemsets,
-          request.kind};
 }
 
 ItemsetsSummary mine_store(Context& context, const ItemsetsRequest& request, std::FILE* listing) {
@@ -119,13 +81,19 @@ ItemsetsSummary mine_store(Context& context, const ItemsetsRequest& request, std
   transactions = context.comm.sum(transactions);
   context.comm.sum_each(std::span(supports));
   timer.reset();
-  const MiningOptions options = options_of(request, transactions);
-  const MinedItemsets mined =
-      mine_share(context, {std::move(share), {}}, {options, listing != nullptr});
-  if (listing != nullptr) {
-    write_sets_of_types(context, mined, timeline.types(), supports, transactions, listing);
-  }
-  return {mined.count.to_string(), request.kind, transactions, options.min_support};
+  std::vector<NamedSet> sets;
+  const auto name = [&](std::span<const std::uint64_t> types, Support support) {
+    const auto all = static_cast<double>(transactions);
+    NamedSet& set = sets.emplace_back(NamedSet{static_cast<double>(support) / all, support});
+    for (const std::uint64_t type : types) {
+      set.lift /= static_cast<double>(supports[type]) / all;
+      set.names += (set.names.empty() ? "" : " + ") + printable(timeline.types()[type].name);
+    }
+  };
+  ItemsetsSummary summary = mine_share(context, request, {std::move(share), {}}, transactions,
+                                       listing != nullptr ? name : ListItemset());
+  if (listing != nullptr && context.comm.is_root()) write_sets_of_types(std::move(sets), listing);
+  return summary;
 }
 
 }  // namespace
@@ -138,10 +106,15 @@ ItemsetsSummary mine_path(Context& context, const ItemsetsRequest& request, std:
   }
   LabelledTransactions share = read_share(context, request.path);
   const std::uint64_t transactions = context.comm.sum(share.transactions.size());
-  const MiningOptions options = options_of(request, transactions);
-  MinedItemsets mined = mine_share(context, std::move(share), {options, listing != nullptr});
-  if (listing != nullptr) write_sets(context, mined, listing);
-  return {mined.count.to_string(), request.kind, transactions, options.min_support};
+  std::string line;
+  const auto write = [&](std::span<const std::uint64_t> labels, Support support) {
+    line.clear();
+    for (const std::uint64_t label : labels) absl::StrAppend(&line, label, " ");
+    absl::StrAppend(&line, "(", support, ")\n");
+    write_line(line, listing);
+  };
+  return mine_share(context, request, std::move(share), transactions,
+                    listing != nullptr ? write : ListItemset());
 }
 
 }  // namespace rasmine::stages

@@ -5,7 +5,6 @@
 #include <string>
 
 #include "kernels/base/fields.hpp"
-#include "kernels/itemsets/min_support.hpp"
 #include "kernels/itemsets/mining_options.hpp"
 #include "stages/context.hpp"
 

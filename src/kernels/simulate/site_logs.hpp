@@ -11,4 +11,7 @@ using EndedJobSink = std::function<void(const SiteJob&, const SiteDowntime*)>;
 // Plays the plan and its jobs as slurmctld 22.05 would with ReturnToService=1, and writes that log.
 SiteHistory run_site(const SitePlan& plan, const SiteLineSink& write, const EndedJobSink& account);
 
+// The nodes' own lines, in order of time.
+void write_site_syslog(const SitePlan& plan, const SiteHistory& history, const SiteLineSink& write);
+
 }  // namespace rasmine::simulate

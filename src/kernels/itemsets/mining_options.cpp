@@ -1,12 +1,10 @@
-#include "kernels/itemsets/min_support.hpp"
+#include "kernels/itemsets/mining_options.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <charconv>
 #include <string>
-
-#include "kernels/base/error.hpp"
 
 namespace rasmine {
 
