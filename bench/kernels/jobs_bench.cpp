@@ -9,8 +9,8 @@
 #include "io/jobs/job_file.hpp"
 #include "kernels/jobs/learners.hpp"
 #include "stages/jobs/ingest_jobs.hpp"
-#include "stages/jobs/simulate_jobs.hpp"
 #include "stages/jobs/train_jobs.hpp"
+#include "stages/simulate/simulate.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace rasmine {

@@ -1,8 +1,6 @@
+#include "stages/simulate/simulate.hpp"
 #include "cli/commands.hpp"
 #include "cli/present/terminal.hpp"
-#include "stages/jobs/simulate_jobs.hpp"
-#include "stages/simulate_ras.hpp"
-#include "stages/simulate_site.hpp"
 
 namespace rasmine::cli {
 

@@ -7,7 +7,7 @@
 #include "io/hdf5/column_reader.hpp"
 #include "io/hdf5/column_writer.hpp"
 #include "io/results/json.hpp"
-#include "io/results/result_kind.hpp"
+#include "io/results/stage_list.hpp"
 #include "kernels/base/error.hpp"
 
 namespace rasmine::io {
@@ -15,20 +15,37 @@ namespace rasmine::io {
 // A stage's result in a store: its summary as JSON text, and any columns of the stage's own.
 class ResultFile {
  public:
-  ResultFile(const std::filesystem::path& store, const ResultKind& kind,
+  ResultFile(const std::filesystem::path& store, const Stage& stage,
              std::uint64_t input_fingerprint);
 
-  // Whether today's method made it from the data as it is now, with these options.
-  bool is_current(const Json& options) const;
-  // The same, as a collective call.
-  bool is_current(mpi::Communicator& comm, const Json& options) const;
+  // Where a stage writes its columns. The file is begun only when it is asked for, so that a stage
+  // that finds too little data leaves none open.
+  struct Output {
+    // Collective.
+    ColumnWriter& file();
 
-  // Collective. The stage may add columns before it commits the root's summary.
-  std::unique_ptr<ColumnWriter> begin(mpi::Communicator& comm, const Json& options) const;
-  template <class Summary>
-  static void commit(ColumnWriter& writer, const Summary& summary) {
-    writer.write_text("summary", to_json(summary).dump());
-    writer.commit();
+    const ResultFile& result;
+    mpi::Communicator& comm;
+    const Json& options;
+    std::unique_ptr<ColumnWriter> writer{};
+  };
+
+  // Collective. Gives nothing if today's method has made the result from the data as it is now,
+  // with these options. Otherwise it calls compute(output), and commits the root's summary.
+  auto refresh(mpi::Communicator& comm, const Json& options, const auto& compute) const {
+    std::optional<std::invoke_result_t<decltype(compute), Output&>> summary;
+    if (is_current(comm, options)) return summary;
+    Output output{*this, comm, options};
+    summary = compute(output);
+    output.file().write_text("summary", comm.is_root() ? to_json(*summary).dump() : "");
+    output.file().commit();
+    return summary;
+  }
+  // The same, but the root gets the stored summary if that is current.
+  auto update(mpi::Communicator& comm, const Json& options, const auto& compute) const {
+    auto summary = refresh(comm, options, compute);
+    using Summary = typename decltype(summary)::value_type;
+    return summary ? *std::move(summary) : comm.is_root() ? read<Summary>() : Summary();
   }
 
   // By any method. Nothing if the stage has not run since the data last changed.
@@ -66,9 +83,10 @@ class ResultFile {
 
  private:
   FileStamp stamp(const Json& options) const;
+  bool is_current(mpi::Communicator& comm, const Json& options) const;
 
   std::filesystem::path path_;
-  ResultKind kind_;
+  Stage stage_;
   std::uint64_t input_fingerprint_;
 };
 

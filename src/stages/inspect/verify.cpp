@@ -9,6 +9,7 @@
 #include "io/jobs/job_store.hpp"
 #include "io/model/model_file.hpp"
 #include "io/report/html_page.hpp"
+#include "io/results/stage_list.hpp"
 #include "io/slurm/node_tables.hpp"
 #include "io/store/manifest_file.hpp"
 #include "io/store/segment_file.hpp"
@@ -31,19 +32,18 @@ constexpr std::uint32_t kAnyVersion = UINT32_MAX;
 
 // Files that are the store's by their name alone, each with the one that it is made from. Any other
 // result or model is known by its first bytes.
-const std::map<std::string, std::string> kMadeFrom{{"manifest.h5", ""},
-                                                   {"rules.h5", "manifest.h5"},
-                                                   {"model.h5", "manifest.h5"},
-                                                   {"evaluation.h5", "manifest.h5"},
-                                                   {"outages.h5", "manifest.h5"},
-                                                   {"rankings.h5", "manifest.h5"},
-                                                   {"victims.h5", "jobs.h5"},
-                                                   {"jobs.h5", ""},
-                                                   {"job-evaluation.h5", "jobs.h5"},
-                                                   {"timeout-evaluation.h5", "jobs.h5"},
-                                                   {"memory-evaluation.h5", "jobs.h5"},
-                                                   {"ras.model", ""},
-                                                   {"jobs.model", ""}};
+const std::map<std::string, std::string>& made_from() {
+  static const auto files = [] {
+    std::map<std::string, std::string> all{
+        {"manifest.h5", ""}, {"jobs.h5", ""}, {"ras.model", ""}, {"jobs.model", ""}};
+    for (const io::Stage& stage : io::kStages) {
+      all[std::string(stage.name) + ".h5"] =
+          stage.input == io::StageInput::kLog ? "manifest.h5" : "jobs.h5";
+    }
+    return all;
+  }();
+  return files;
+}
 
 struct FilePart {
   std::string name;
@@ -71,7 +71,7 @@ FilePart recognise(const fs::path& store, const std::string& name, const io::Pat
     return {name, stem.starts_with("runs") ? "segment" : stem.substr(0, stem.find('-'))};
   if (fs::path(name).has_parent_path() || name.ends_with(io::kTemporarySuffix)) return {};
   const std::string kind = name == "checkpoint.h5" ? "manifest" : stem;
-  if (kMadeFrom.contains(name)) return {name, kind, name.ends_with(".model")};
+  if (made_from().contains(name)) return {name, kind, name.ends_with(".model")};
   if (io::begins_like(path, io::column_file_mark(RE2::QuoteMeta(kind)))) return {name, kind};
   FilePart model{name, "", true};
   RE2::PartialMatch(io::read_head(path), "^rasmine-model ([a-z]+) ", &model.kind);
@@ -117,7 +117,7 @@ std::vector<FilePart> list_parts(const fs::path& store, const std::optional<io::
         found.unaccounted.insert(name);
       continue;
     }
-    if (kMadeFrom.contains(name)) require(store / kMadeFrom.at(name));
+    if (made_from().contains(name)) require(store / made_from().at(name));
     std::error_code is_gone;
     file.bytes = fs::file_size(path, is_gone);
     if (is_gone) continue;

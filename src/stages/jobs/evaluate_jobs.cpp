@@ -15,15 +15,6 @@ namespace {
 
 using jobs::Method;
 
-constexpr std::uint32_t kEvaluationMethod = 7;
-// By target.
-constexpr std::array<io::ResultKind, 3> kJobEvaluations{
-    {{"job-evaluation", "jobs evaluate", kEvaluationMethod, "jobs_fingerprint"},
-     {"timeout-evaluation", "jobs evaluate --outcome timeout", kEvaluationMethod,
-      "jobs_fingerprint"},
-     {"memory-evaluation", "jobs evaluate --outcome out-of-memory", kEvaluationMethod,
-      "jobs_fingerprint"}}};
-
 std::vector<jobs::Confusion> confusion_by_day(const JobEvaluation& evaluation, jobs::Method model) {
   std::vector<jobs::Confusion> days;
   for (const JobTestDay& day : evaluation.days) {
@@ -217,7 +208,8 @@ IfPresent<ModelGain> gain_over_baseline(const JobEvaluation& evaluation) {
 
 io::ResultFile job_evaluation_file(const std::filesystem::path& store, const io::JobStoreInfo& info,
                                    jobs::FailureKind target) {
-  return {store, kJobEvaluations[static_cast<std::size_t>(target)], trace_fingerprint(store, info)};
+  return {store, io::kBacktestStages[static_cast<std::size_t>(target)],
+          trace_fingerprint(store, info)};
 }
 
 std::string tested_jobs_column(std::size_t part, std::string_view name) {
@@ -250,37 +242,38 @@ JobEvaluation evaluate_jobs(Context& context, const EvaluateJobsOptions& options
   io::Json settings = io::to_json(settings_of(options));
   // The zone counts as an option and not as input, so a result in another zone still opens.
   if (!replay.zone().is_utc()) settings["timezone"] = replay.zone().name();
-  if (file.is_current(comm, settings)) {
-    JobEvaluation stored = comm.is_root() ? file.read<JobEvaluation>() : JobEvaluation();
-    if (!stored.not_evaluated) {
-      context.notice("these jobs were already evaluated with these options; showing that result");
+  const auto compute = [&](io::ResultFile::Output& output) {
+    const jobs::BacktestPlan plan = plan_of(replay.info(), options);
+    std::optional<jobs::BacktestShare> share;
+    if (replay.info().submitted.last >= plan.first_test) {
+      share = share_backtest(context, replay.jobs(), plan);
     }
-    return stored;
+    if (!replay.has_run())
+      replay.run(replay_for_evaluation(replay.jobs(), plan, shared != nullptr));
+    StringTable names;
+    for (const Method method : options.models) {
+      if (comm.is_root()) names.push_back(name_of(method));
+    }
+    output.file().queue_strings("models", names);
+    std::vector<jobs::Scorecard> scorecards;
+    if (share)
+      scorecards =
+          run_backtest(context, replay, plan, *share, options.models, output.file(), timer);
+    JobEvaluation result;
+    if (comm.is_root()) result = evaluation_of(options, replay, plan, scorecards);
+    if (plan.uses(Method::kHistory)) {
+      result.importance =
+          ranked_features(target, replay.forest(target, Method::kHistory).forest.importance());
+    }
+    result.jobs = stored_info.jobs;
+    return result;
+  };
+  if (auto computed = file.refresh(comm, settings, compute)) return *std::move(computed);
+  JobEvaluation stored = comm.is_root() ? file.read<JobEvaluation>() : JobEvaluation();
+  if (!stored.not_evaluated) {
+    context.notice("these jobs were already evaluated with these options; showing that result");
   }
-  const jobs::BacktestPlan plan = plan_of(replay.info(), options);
-  std::optional<jobs::BacktestShare> share;
-  if (replay.info().submitted.last >= plan.first_test) {
-    share = share_backtest(context, replay.jobs(), plan);
-  }
-  if (!replay.has_run()) replay.run(replay_for_evaluation(replay.jobs(), plan, shared != nullptr));
-  const auto writer = file.begin(comm, settings);
-  StringTable names;
-  for (const Method method : options.models) {
-    if (comm.is_root()) names.push_back(name_of(method));
-  }
-  writer->queue_strings("models", names);
-  std::vector<jobs::Scorecard> scorecards;
-  if (share)
-    scorecards = run_backtest(context, replay, plan, *share, options.models, *writer, timer);
-  JobEvaluation result;
-  if (comm.is_root()) result = evaluation_of(options, replay, plan, scorecards);
-  if (plan.uses(Method::kHistory)) {
-    result.importance =
-        ranked_features(target, replay.forest(target, Method::kHistory).forest.importance());
-  }
-  result.jobs = stored_info.jobs;
-  io::ResultFile::commit(*writer, result);
-  return result;
+  return stored;
 }
 
 LimitEvaluations evaluate_limits(Context& context, EvaluateJobsOptions options,

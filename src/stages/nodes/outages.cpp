@@ -18,8 +18,6 @@ namespace {
 using nodes::FaultBurst;
 using nodes::Outage;
 
-constexpr io::ResultKind kOutagesResult{"outages", "outages", 3};
-
 template <class Row, auto... Keys>
 void write_sorted(mpi::Communicator& comm, dist::Sorter<Row, Keys...>& sorter,
                   io::ColumnWriter& file, const std::string& name, const auto& complete) {
@@ -31,8 +29,9 @@ void write_sorted(mpi::Communicator& comm, dist::Sorter<Row, Keys...>& sorter,
   });
 }
 
-void write_outages(Context& context, const io::Timeline& timeline, const io::JobStore* accounting,
-                   bool with_bursts, const io::ResultFile& result) {
+OutageFacts write_outages(Context& context, const io::Timeline& timeline,
+                          const io::JobStore* accounting, bool with_bursts,
+                          io::ResultFile::Output& output) {
   mpi::Communicator& comm = context.comm;
   StageTimer timer(context, "outages");
   // One node's rows are made in order on one rank, so their ties stay in order.
@@ -91,23 +90,24 @@ void write_outages(Context& context, const io::Timeline& timeline, const io::Job
   comm.broadcast(mass_failures);
   for (const nodes::MassFailure& one : mass_failures) facts.onsets.push_back(one.onset);
 
-  const auto file = result.begin(comm, io::OutageTable::column_names());
-  write_sorted(comm, outages, *file, "outages", [&](Outage& outage) {
+  io::ColumnWriter& file = output.file();
+  write_sorted(comm, outages, file, "outages", [&](Outage& outage) {
     if (outage.is_failure())
       outage.mass_failure = nodes::mass_failure_at(mass_failures, outage.start);
   });
-  write_sorted(comm, bursts, *file, "spells", [](const FaultBurst&) {});
-  io::TableWriter<SeenNode>(comm, *file, "seen_nodes").write_part(std::move(seen), true);
-  io::ResultFile::commit(*file, facts);
+  write_sorted(comm, bursts, file, "spells", [](const FaultBurst&) {});
+  io::TableWriter<SeenNode>(comm, file, "seen_nodes").write_part(std::move(seen), true);
+  return facts;
 }
 
 OutageTables open_tables(Context& context, const io::Timeline& timeline,
                          const io::JobStore* accounting, bool with_bursts,
                          const io::ResultFile& result, std::optional<Micros> since = {}) {
-  if (!result.is_current(context.comm, io::OutageTable::column_names())) {
+  // With a new column, the outages are found anew.
+  result.refresh(context.comm, io::OutageTable::column_names(), [&](auto& output) {
     if (const auto lack = io::find_lack_of_states(timeline)) throw TooLittleData(*lack);
-    write_outages(context, timeline, accounting, with_bursts, result);
-  }
+    return write_outages(context, timeline, accounting, with_bursts, output);
+  });
   const std::shared_ptr<const io::ColumnReader> file(new io::ColumnReader(result.open()));
   const auto facts = result.read<OutageFacts>();
   const Micros from = since.value_or(facts.edges.back() - 28 * kDay);
@@ -134,7 +134,7 @@ nodes::Observation OutageFacts::observation() const {
 OutageTables find_outage_tables(Context& context, const io::Timeline& timeline,
                                 std::optional<Micros> since) {
   const std::filesystem::path& store = timeline.paths().store;
-  const io::ResultFile result(store, kOutagesResult, fingerprint_with_jobs(timeline));
+  const io::ResultFile result(store, io::kOutagesStage, fingerprint_with_jobs(timeline));
   if (!io::has_job_store(store))
     return open_tables(context, timeline, nullptr, false, result, since);
   const io::JobStore accounting(store);
@@ -142,7 +142,7 @@ OutageTables find_outage_tables(Context& context, const io::Timeline& timeline,
 }
 
 OutageTables find_outage_tables_for_new_jobs(Context& context, const io::Timeline& timeline) {
-  const io::ResultFile result(timeline.paths().store, kOutagesResult, timeline.fingerprint());
+  const io::ResultFile result(timeline.paths().store, io::kOutagesStage, timeline.fingerprint());
   return open_tables(context, timeline, nullptr, true, result, kNever);
 }
 

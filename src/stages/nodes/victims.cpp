@@ -13,8 +13,6 @@
 namespace rasmine::stages {
 namespace {
 
-constexpr io::ResultKind kVictimsResult{"victims", "outages", 3};
-
 void sum_exposure(mpi::Communicator& comm, nodes::JobExposure& exposure) {
   comm.sum_each(exposure.jobs);
   comm.sum_each(exposure.seconds);
@@ -42,17 +40,17 @@ JoinFacts facts_of(mpi::Communicator& comm, JoinCounts& counts) {
   return facts;
 }
 
-void write_victims(Context& context, const io::Timeline& timeline, const io::JobStore& jobs,
-                   const io::ResultFile& result) {
+JoinFacts write_victims(Context& context, const io::Timeline& timeline, const io::JobStore& jobs,
+                        io::ResultFile::Output& output) {
   mpi::Communicator& comm = context.comm;
   const OutageTables outages = find_outage_tables(context, timeline, kNever);
   StageTimer timer(context, "victims");
-  const auto file = result.begin(comm, {});
+  io::ColumnWriter& file = output.file();
   using Writer = io::TableWriter<nodes::Victim>;
-  Writer victims(comm, *file, "victims");
-  Writer by_chance(comm, *file, "by_chance");
-  Writer stopped(comm, *file, "stopped");
-  Writer unexplained(comm, *file, "unexplained");
+  Writer victims(comm, file, "victims");
+  Writer by_chance(comm, file, "by_chance");
+  Writer stopped(comm, file, "stopped");
+  Writer unexplained(comm, file, "unexplained");
   JobJoiner joiner(context, timeline, outages);
   const std::uint64_t total = jobs.info().jobs;
   // Every job of a round may turn out to be a victim.
@@ -71,7 +69,7 @@ void write_victims(Context& context, const io::Timeline& timeline, const io::Job
     stopped.write_part(std::move(joined.stopped), is_last);
     unexplained.write_part(std::move(joined.unexplained), is_last);
   }
-  io::ResultFile::commit(*file, facts_of(comm, joiner.counts()));
+  return facts_of(comm, joiner.counts());
 }
 
 std::optional<std::string> obstacle_in(const io::JobStoreInfo& info,
@@ -94,8 +92,9 @@ std::optional<VictimTables> open_victim_tables(Context& context, const io::Timel
   if (!context.comm.any(context.comm.is_root() && io::has_job_store(store))) return std::nullopt;
   const io::JobStore jobs(store);
   if (obstacle_in(jobs.info(), store)) return std::nullopt;
-  const io::ResultFile result(store, kVictimsResult, fingerprint_with_jobs(timeline));
-  if (!result.is_current(context.comm, {})) write_victims(context, timeline, jobs, result);
+  const io::ResultFile result(store, io::kVictimsStage, fingerprint_with_jobs(timeline));
+  result.refresh(context.comm, {},
+                 [&](auto& output) { return write_victims(context, timeline, jobs, output); });
   const std::shared_ptr<const io::ColumnReader> file(new io::ColumnReader(result.open()));
   return VictimTables{{file, "victims"},
                       {file, "by_chance"},

@@ -27,34 +27,31 @@ predict::Evaluation evaluate(Context& context, const std::filesystem::path& stor
   StageTimer timer(context, "evaluate");
   const LearningStore opened(context, store, settings.target);
   if (!options.precedes_mine) note_other_settings(context, opened, settings, Earlier::kMine);
-  const io::ResultFile file = opened.result(kEvaluationResult);
   const io::Json inputs{io::to_json(shown(settings)), options.scheme, options.costs.checkpoint,
                         options.costs.restart};
-  if (file.is_current(context.comm, inputs)) {
-    return context.comm.is_root() ? file.read<predict::Evaluation>() : predict::Evaluation();
-  }
+  const auto compute = [&](io::ResultFile::Output& output) {
+    SlicedLog log(context, opened.timeline(), settings);
+    if (!log.facts().has_folds()) {
+      throw TooLittleData(fmt::format(
+          "too few {} to evaluate: the log has {}, and at least {} are needed, "
+          "one for each fold",
+          plural_of(settings.target), log.facts().failures.all().size(), predict::kFolds));
+    }
+    predict::CrossValidation plan(log.facts(), options.scheme);
+    const bool is_forward = options.scheme == predict::Scheme::kForward;
+    std::vector<predict::TrainingPeriods> sets = plan.sets;
+    if (is_forward) sets.push_back(final_training_set(log.facts(), 0));
+    plan.fitted = learn(log, std::move(sets));
+    predict::Fitted final_model = is_forward ? std::move(plan.fitted.back()) : predict::Fitted();
+    plan.fitted.resize(plan.sets.size());
 
-  SlicedLog log(context, opened.timeline(), settings);
-  if (!log.facts().has_folds()) {
-    throw TooLittleData(fmt::format(
-        "too few {} to evaluate: the log has {}, and at least {} are needed, "
-        "one for each fold",
-        plural_of(settings.target), log.facts().failures.all().size(), predict::kFolds));
-  }
-  predict::CrossValidation plan(log.facts(), options.scheme);
-  const bool is_forward = options.scheme == predict::Scheme::kForward;
-  std::vector<predict::TrainingPeriods> sets = plan.sets;
-  if (is_forward) sets.push_back(final_training_set(log.facts(), 0));
-  plan.fitted = learn(log, std::move(sets));
-  predict::Fitted final_model = is_forward ? std::move(plan.fitted.back()) : predict::Fitted();
-  plan.fitted.resize(plan.sets.size());
-
-  const auto writer = file.begin(context.comm, inputs);
-  predict::Evaluation evaluation = test(log, plan, options.costs, &*writer);
-  if (is_forward) keep_final_model(*writer, log, std::move(final_model), evaluation.validation());
-  file.commit(*writer, evaluation);
-  timer.add_work(log.pieces_played());
-  return evaluation;
+    predict::Evaluation evaluation = test(log, plan, options.costs, &output.file());
+    if (is_forward)
+      keep_final_model(output.file(), log, std::move(final_model), evaluation.validation());
+    timer.add_work(log.pieces_played());
+    return evaluation;
+  };
+  return opened.result(io::kEvaluateStage).update(context.comm, inputs, compute);
 }
 
 predict::Validation validate(SlicedLog& log) {

@@ -2,13 +2,10 @@
 
 #include <filesystem>
 
-#include "io/results/result_kind.hpp"
 #include "kernels/predict/scoring/evaluation.hpp"
 #include "stages/predict/mine.hpp"
 
 namespace rasmine::stages {
-
-inline constexpr io::ResultKind kEvaluationResult{"evaluation", "evaluate", kLearningMethod};
 
 struct EvaluateOptions {
   predict::Scheme scheme = predict::Scheme::kForward;

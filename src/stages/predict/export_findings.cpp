@@ -12,7 +12,7 @@ namespace rasmine::stages {
 
 void export_rules(const Export& request) {
   io::RowPrinter& out = request.out;
-  const io::ResultFile file = find_learnt_result(io::Timeline(request.store), kRulesResult);
+  const io::ResultFile file = find_learnt_result(io::Timeline(request.store), io::kMineStage);
   const auto mined = file.read<predict::MinedRules>();
   const auto print = out.table<predict::ShownRule>([&](const predict::ShownRule& rule) {
     out("body", absl::StrJoin(rule.body, " + "));
@@ -31,7 +31,7 @@ void export_rules(const Export& request) {
 void export_warnings(const Export& request) {
   io::RowPrinter& out = request.out;
   const io::ColumnReader file =
-      find_learnt_result(io::Timeline(request.store), kEvaluationResult).open();
+      find_learnt_result(io::Timeline(request.store), io::kEvaluateStage).open();
   io::for_each_warning(file, out.table<predict::TestedWarning>([&](const auto& warning) {
     out("time", Timestamp{warning.time});
     out("predictor", warning.predictor);

@@ -8,11 +8,11 @@
 
 namespace rasmine::stages {
 
-io::ResultFile find_learnt_result(const io::Timeline& timeline, const io::ResultKind& kind) {
+io::ResultFile find_learnt_result(const io::Timeline& timeline, const io::Stage& stage) {
   const std::filesystem::path& store = timeline.paths().store;
-  io::ResultFile of_log(store, kind, timeline.fingerprint());
+  io::ResultFile of_log(store, stage, timeline.fingerprint());
   if (!io::has_job_store(store) || of_log.matches_input()) return of_log;
-  return {store, kind, fingerprint_with_jobs(timeline)};
+  return {store, stage, fingerprint_with_jobs(timeline)};
 }
 
 LearningStore::LearningStore(Context& context, const std::filesystem::path& store,
@@ -33,23 +33,23 @@ void note_other_settings(const Context& context, const LearningStore& store,
                          const predict::Settings& settings, Earlier earlier) {
   if (!context.comm.is_root()) return;
   const predict::ShownSettings now = shown(settings);
-  const auto note = [&](const io::ResultKind& kind) {
+  const auto note = [&](const io::Stage& stage) {
     std::optional<predict::PredictionTask> before;
     try {
-      before = find_learnt_result(store.timeline(), kind).find<predict::PredictionTask>();
+      before = find_learnt_result(store.timeline(), stage).find<predict::PredictionTask>();
     } catch (const InputError&) {
       // A damaged result has no options to differ from.
     }
     if (!before) return false;
-    if (&kind == &kRulesResult) {
+    if (&stage == &io::kMineStage) {
       // `mine` has no threshold.
       before->settings.min_precision = now.min_precision;
       before->settings.max_warnings_per_day = now.max_warnings_per_day;
     }
-    note_option_changes(context, kind.command, io::to_json(before->settings), io::to_json(now));
+    note_option_changes(context, stage.command, io::to_json(before->settings), io::to_json(now));
     return true;
   };
-  if (earlier == Earlier::kMine || !note(kEvaluationResult)) note(kRulesResult);
+  if (earlier == Earlier::kMine || !note(io::kEvaluateStage)) note(io::kMineStage);
 }
 
 }  // namespace rasmine::stages

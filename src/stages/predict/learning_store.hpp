@@ -12,7 +12,7 @@ namespace rasmine::stages {
 
 // The result of a learning stage, whatever its target. One for job-loss is of the jobs too, and is
 // not found once they have changed.
-io::ResultFile find_learnt_result(const io::Timeline& timeline, const io::ResultKind& kind);
+io::ResultFile find_learnt_result(const io::Timeline& timeline, const io::Stage& stage);
 
 // A store that stays the same while a stage adds its file: the command holds its lock or a
 // snapshot.
@@ -23,8 +23,8 @@ class LearningStore {
                 predict::Target target = predict::Target::kIncident);
 
   const io::Timeline& timeline() const { return timeline_; }
-  io::ResultFile result(const io::ResultKind& kind) const {
-    return {timeline_.paths().store, kind, fingerprint_};
+  io::ResultFile result(const io::Stage& stage) const {
+    return {timeline_.paths().store, stage, fingerprint_};
   }
 
  private:

@@ -11,22 +11,17 @@ predict::MinedRules mine(Context& context, const std::filesystem::path& store,
                          const predict::Settings& settings) {
   StageTimer timer(context, "mine");
   const LearningStore opened(context, store, settings.target);
-  const io::ResultFile file = opened.result(kRulesResult);
-  const io::Json inputs = io::to_json(shown(settings));
-  if (file.is_current(context.comm, inputs)) {
-    return context.comm.is_root() ? file.read<predict::MinedRules>() : predict::MinedRules();
-  }
-
-  auto rules = context.comm.is_root() ? kept_rules(opened, settings) : std::nullopt;
-  if (!context.comm.any(rules.has_value())) {
-    SlicedLog log(context, opened.timeline(), settings, Learn::kBasePredictors);
-    const predict::Fitted fitted = learn(log, {final_training_set(log.facts(), 0)})[0];
-    if (context.comm.is_root()) rules = describe_rules(log.facts(), fitted);
-    timer.add_work(log.pieces_played());
-  }
-  if (!rules) rules.emplace();
-  file.commit(*file.begin(context.comm, inputs), *rules);
-  return *std::move(rules);
+  const auto compute = [&](io::ResultFile::Output& /*output*/) {
+    auto rules = context.comm.is_root() ? kept_rules(opened, settings) : std::nullopt;
+    if (!context.comm.any(rules.has_value())) {
+      SlicedLog log(context, opened.timeline(), settings, Learn::kBasePredictors);
+      const predict::Fitted fitted = learn(log, {final_training_set(log.facts(), 0)})[0];
+      if (context.comm.is_root()) rules = describe_rules(log.facts(), fitted);
+      timer.add_work(log.pieces_played());
+    }
+    return std::move(rules).value_or(predict::MinedRules());
+  };
+  return opened.result(io::kMineStage).update(context.comm, io::to_json(shown(settings)), compute);
 }
 
 }  // namespace rasmine::stages

@@ -15,8 +15,6 @@ namespace {
 using predict::PredictorKind;
 using predict::Validation;
 
-constexpr io::ResultKind kTrainingResult{"model", "train", kLearningMethod};
-
 // Only the root gets the figures.
 std::optional<Validation> validation_of(SlicedLog& log, const LearningStore& store) {
   if (!log.facts().has_folds()) return std::nullopt;
@@ -87,7 +85,7 @@ Period trained_period(const predict::TrainingFacts& facts, Micros recent) {
 template <class Use>
 auto use_kept(const LearningStore& store, const predict::Settings& settings, Use use)
     -> std::optional<std::invoke_result_t<Use, const io::ColumnReader&, KeptFindings&>> {
-  const io::ResultFile result = store.result(kEvaluationResult);
+  const io::ResultFile result = store.result(io::kEvaluateStage);
   try {
     const io::ColumnReader file = result.open();
     if (!file.has("final/findings") || !result.is_by_todays_method()) return std::nullopt;
@@ -115,10 +113,10 @@ WrittenModel train(Context& context, const std::filesystem::path& store,
   }
   note_other_settings(context, opened, settings, Earlier::kEvaluateOrElseMine);
 
-  const io::ResultFile file = opened.result(kTrainingResult);
+  const io::ResultFile file = opened.result(io::kTrainStage);
   const io::Json inputs{io::to_json(shown(settings)), io::to_json(options.predictor),
                         options.recent, io::kRasModelVersion};
-  if (!file.is_current(context.comm, inputs)) {
+  file.refresh(context.comm, inputs, [&](io::ResultFile::Output& output) {
     std::optional<FinalModel> made;
     if (context.comm.is_root() && options.recent == 0) made = kept_final_model(opened, settings);
     if (!context.comm.any(made && made->training.incidents > 0)) {
@@ -129,10 +127,10 @@ WrittenModel train(Context& context, const std::filesystem::path& store,
     if (made) {
       made->model.predictor = made->training.predictor = choose_predictor(*made, options);
     }
-    const auto writer = file.begin(context.comm, inputs);
-    writer->write_text("model", context.comm.is_root() ? io::encode_ras_model(made->model) : "");
-    file.commit(*writer, made ? made->training : Training());
-  }
+    output.file().write_text("model",
+                             context.comm.is_root() ? io::encode_ras_model(made->model) : "");
+    return made ? made->training : Training();
+  });
   if (!context.comm.is_root()) return {};
 
   io::write_model_file(options.model, {std::string(io::kRasModelKind), io::kRasModelVersion,

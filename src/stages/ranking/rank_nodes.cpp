@@ -15,12 +15,11 @@ namespace {
 using ranking::History;
 using ranking::RepairList;
 
-constexpr io::ResultKind kRankingsResult{"rankings", "nodes", 3};
 constexpr Micros kLongestHorizon = 366 * kDay;
 constexpr std::uint32_t kMostSteps = 20'000;
 
 io::ResultFile rankings_file(const io::Timeline& timeline) {
-  return {timeline.paths().store, kRankingsResult, fingerprint_with_jobs(timeline)};
+  return {timeline.paths().store, io::kRankingsStage, fingerprint_with_jobs(timeline)};
 }
 
 ranking::Calendar calendar_for(const Context& context, Period log, const RankOptions& options,
@@ -191,31 +190,27 @@ RepairList rank_nodes(Context& context, const std::filesystem::path& store,
   const std::optional<VictimTables> joined = find_victim_tables(context, timeline);
 
   StageTimer timer(context, "nodes");
-  const io::ResultFile result = rankings_file(timeline);
   const io::Json inputs{options.top, options.horizon, io::to_json(options.at)};
-  if (result.is_current(comm, inputs))
-    return comm.is_root() ? result.read<RepairList>() : RepairList();
+  return rankings_file(timeline).update(comm, inputs, [&](io::ResultFile::Output& output) {
+    Histories histories(context, timeline, outages, joined ? &joined->victims : nullptr,
+                        calendar.now());
+    ranking::MachineSurvey machine = survey_machine(comm, histories, std::move(calendar), timer);
+    machine.zone = zone.rules();
+    const std::vector<ranking::HazardModel> models = learn_hazards(comm, histories, machine);
+    MadeLists made = make_lists(comm, histories, machine, models, options.top);
 
-  Histories histories(context, timeline, outages, joined ? &joined->victims : nullptr,
-                      calendar.now());
-  ranking::MachineSurvey machine = survey_machine(comm, histories, std::move(calendar), timer);
-  machine.zone = zone.rules();
-  const std::vector<ranking::HazardModel> models = learn_hazards(comm, histories, machine);
-  MadeLists made = make_lists(comm, histories, machine, models, options.top);
-
-  RepairList list;
-  if (comm.is_root()) {
-    const ranking::CutoffLists current = std::move(made.cutoffs.back());
-    made.cutoffs.pop_back();
-    list = {describe_list(machine, current, options.top, std::move(made.chronic)),
-            ranking::score_lists(made.cutoffs, joined.has_value())};
-    list.simulated = timeline.simulated();
-    if (!zone.is_utc()) list.timezone = zone.name();
-  }
-  const auto file = result.begin(comm, inputs);
-  write_lists(*file, machine.calendar, made.cutoffs);
-  io::ResultFile::commit(*file, list);
-  return list;
+    RepairList list;
+    if (comm.is_root()) {
+      const ranking::CutoffLists current = std::move(made.cutoffs.back());
+      made.cutoffs.pop_back();
+      list = {describe_list(machine, current, options.top, std::move(made.chronic)),
+              ranking::score_lists(made.cutoffs, joined.has_value())};
+      list.simulated = timeline.simulated();
+      if (!zone.is_utc()) list.timezone = zone.name();
+    }
+    write_lists(output.file(), machine.calendar, made.cutoffs);
+    return list;
+  });
 }
 
 std::optional<RepairList> find_repair_list(const io::Timeline& timeline) {

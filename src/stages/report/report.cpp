@@ -83,8 +83,8 @@ void describe_incidents(const io::Timeline& timeline, const io::TimeZone& zone,
 
 // Reads what `mine` and `evaluate` have left in the store.
 void read_predictions(const io::Timeline& timeline, IncidentReport& report) {
-  report.rules = find_learnt_result(timeline, kRulesResult).find<predict::MinedRules>();
-  const io::ResultFile file = find_learnt_result(timeline, kEvaluationResult);
+  report.rules = find_learnt_result(timeline, io::kMineStage).find<predict::MinedRules>();
+  const io::ResultFile file = find_learnt_result(timeline, io::kEvaluateStage);
   report.evaluation = file.find<predict::Evaluation>();
   if (!report.evaluation) return;
   report.true_warnings.resize(report.bins.size());

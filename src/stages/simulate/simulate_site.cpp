@@ -1,4 +1,4 @@
-#include "stages/simulate_site.hpp"
+#include "stages/simulate/simulate.hpp"
 
 #include <fmt/core.h>
 

@@ -1,10 +1,9 @@
-#include "stages/jobs/simulate_jobs.hpp"
+#include "stages/simulate/simulate.hpp"
 
 #include <fmt/core.h>
 
 #include "io/files/file.hpp"
 #include "io/jobs/job_file.hpp"
-#include "stages/simulated_file.hpp"
 
 namespace rasmine::stages {
 

@@ -1,10 +1,9 @@
-#include "stages/simulate_ras.hpp"
+#include "stages/simulate/simulate.hpp"
 
 #include <nlohmann/json.hpp>
 
 #include "io/files/file.hpp"
 #include "kernels/simulate/ras_lines.hpp"
-#include "stages/simulated_file.hpp"
 
 namespace rasmine::stages {
 namespace {
