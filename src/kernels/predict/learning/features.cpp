@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/base/phrase.hpp"
+
 namespace rasmine::predict {
 namespace {
 
@@ -22,10 +24,7 @@ struct NameTables {
 };
 
 std::string in_words(double seconds) {
-  if (seconds < 120) return fmt::format("{:.0f} s", seconds);
-  if (seconds < 7200) return fmt::format("{:.0f} min", seconds / 60);
-  if (seconds < 172800) return fmt::format("{:.0f} h", seconds / 3600);
-  return fmt::format("{:.0f} days", seconds / 86400);
+  return say_duration(seconds).text();
 }
 
 std::string about(float count, std::string_view what, std::string_view when) {
