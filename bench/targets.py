@@ -10,7 +10,7 @@
   jobs        jobs ingest and jobs evaluate, a million jobs in one file
   learning    mine, evaluate and train over ingest, 10 million lines on one rank
   duckdb      ingest, 10 million BG/L lines on two ranks, beside DuckDB on two threads
-  syslog      the same for 10 million of the site's syslog lines
+  syslog      the same for 10 million syslog lines of 10,000 nodes
   append      --append of 4,000 small gzip files to 4,000
 
 The first five are times along the critical path; see critical_path.py. The others are wall times,
@@ -118,15 +118,20 @@ class Targets:
         self.check("mine + evaluate + train over ingest", median(learning), median(reading), "s",
                    most=2)
 
-    def duckdb(self) -> None:
+    def beside_duckdb(self, layout: str, log: Path, least: float) -> None:
         comparison = Comparison(self.harness, peer_python(self.arguments.peers), len(self.repeats))
-        log = write_log(self.harness, "bgl", self.scaled(10_000_000))
         ours = [self.harness.ingest(2, log) for _ in self.repeats]
-        peer = comparison.duckdb(log, "bgl")
+        peer = comparison.duckdb(log, layout)
         for count in ("runs", "events"):
             require_same(count, ours[0].summary[count], peer.summary[count])
-        self.check("DuckDB over ingest", peer.seconds, median(run.seconds for run in ours), "s",
-                   least=7)
+        self.check(f"DuckDB over ingest, {layout}", peer.seconds,
+                   median(run.seconds for run in ours), "s", least=least)
+
+    def duckdb(self) -> None:
+        self.beside_duckdb("bgl", write_log(self.harness, "bgl", self.scaled(10_000_000)), 7)
+
+    def syslog(self) -> None:
+        self.beside_duckdb("syslog", write_log(self.harness, "syslog", self.scaled(10_000_000)), 5)
 
     def append(self) -> None:
         files, store = self.scaled(4000), self.harness.store
