@@ -142,13 +142,13 @@ void slice_with_sorter(benchmark::State& state) {
       auto& [types, locations, jobs, messages] = slice.indexes;
       Block& block = slice.block;
       for (const PieceRow& row : rows) {
-        block.pieces.push_back({.first = row.first,
-                                .span = row.span,
-                                .records = row.records,
-                                .type = types.intern(row.type, block.types),
-                                .location = locations.intern(row.location, block.locations),
-                                .job = jobs.intern(row.job, block.jobs),
-                                .message = messages.intern(row.message, block.messages)});
+        block.pieces.push_back(Piece{.first = row.first,
+                                     .span = row.span,
+                                     .records = row.records,
+                                     .type = types.intern(row.type, block.types),
+                                     .location = locations.intern(row.location, block.locations),
+                                     .job = jobs.intern(row.job, block.jobs),
+                                     .message = messages.intern(row.message, block.messages)});
       }
       sort_canonically(block);
     });

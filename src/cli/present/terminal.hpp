@@ -23,7 +23,8 @@ struct TerminalText {
 // As fmt::print, for every summary that people read.
 template <class... Parts>
 void print_text(fmt::format_string<phrase_detail::Shown<Parts>...> form, const Parts&... parts) {
-  const auto shown = []<class Part>(const Part& part) -> phrase_detail::Shown<Part> {
+  [[maybe_unused]] const auto shown =
+      []<class Part>(const Part& part) -> phrase_detail::Shown<Part> {
     if constexpr (std::floating_point<Part>) {
       return part;
     } else {

@@ -66,7 +66,8 @@ Histories::Histories(Context& context, const io::Timeline& timeline, const Outag
   const std::vector<std::string>& listed = timeline.inventory().nodes;
   const mpi::Share share = dist::share_of(comm, listed.size());
   for (const std::string& host : std::span(listed).subspan(share.begin, share.size()))
-    by_node_.add({.node_hash = add_name(hierarchy.node_of(host)), .kind = HistoryRow::kListed});
+    by_node_.add(
+        HistoryRow{.node_hash = add_name(hierarchy.node_of(host)), .kind = HistoryRow::kListed});
 
   if (!std::ranges::all_of(timeline.types(), &EventType::fatal)) scan_errors(context, now);
 
@@ -75,22 +76,23 @@ Histories::Histories(Context& context, const io::Timeline& timeline, const Outag
         if (!hierarchy.is_node(outage.node)) return;
         const ranking::KnownDowntime known = ranking::as_known_at(outage, now);
         const auto cause = std::ranges::lower_bound(covariates_.causes, outage.first_category);
-        by_node_.add({add_name(outage.node),
-                      {known.start, known.end},
-                      outage.mass_failure,
-                      static_cast<std::uint16_t>(cause - covariates_.causes.begin()),
-                      outage.is_failure() ? HistoryRow::kFailure : HistoryRow::kOtherDowntime,
-                      known.service});
+        by_node_.add(
+            HistoryRow{add_name(outage.node),
+                       {known.start, known.end},
+                       outage.mass_failure,
+                       static_cast<std::uint16_t>(cause - covariates_.causes.begin()),
+                       outage.is_failure() ? HistoryRow::kFailure : HistoryRow::kOtherDowntime,
+                       known.service});
       });
   if (victims != nullptr) {
     dist::scan(comm, *victims, [&](const nodes::Victim& victim) {
       const Micros known = std::max({victim.end, victim.struck, victim.outage_start});
       if (known >= now || !hierarchy.is_node(victim.node)) return;
-      by_node_.add({add_name(victim.node),
-                    {known, victim.outage_start},
-                    nodes::VictimTally::of(victim).node_seconds,
-                    0,
-                    HistoryRow::kLostJob});
+      by_node_.add(HistoryRow{add_name(victim.node),
+                              {known, victim.outage_start},
+                              nodes::VictimTally::of(victim).node_seconds,
+                              0,
+                              HistoryRow::kLostJob});
     });
   }
   by_node_.finish();
@@ -175,8 +177,8 @@ void Histories::scan_errors(Context& context, Micros now) {
       if (at >= rows.size() || rows[at].node_hash != source.node_hash ||
           rows[at].detail != piece.type) {
         at = static_cast<std::uint32_t>(rows.size());
-        rows.push_back(
-            {source.node_hash, {piece.first, kLongAgo}, 0, piece.type, HistoryRow::kErrors});
+        rows.push_back(HistoryRow{
+            source.node_hash, {piece.first, kLongAgo}, 0, piece.type, HistoryRow::kErrors});
       }
       // A piece never passes midnight, but it may pass `now`, and where a run is cut into pieces
       // depends on how the log was read. So on the last day a run counts as its first record alone.
