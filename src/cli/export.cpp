@@ -35,7 +35,11 @@ constexpr const char* kTableStarts =
 // The same in any format: a column's name is followed by a comma, its type or its value.
 std::string table_mark() {
   const std::string after_name = R"((?:,|:[a-z]+,|":.*?,"|(?: .*)?\n))";
-  return R"((?:\{")?(?:)" + absl::StrReplaceAll(kTableStarts, {{",", after_name}}) + ")";
+  // An outage's message may reach past the head that is read.
+  const std::string cut_short =
+      R"(|(?:\{"start":.*,"message":"|start .*\nend.*\nnode.*\ncategory.*\nmessage ).*\z)";
+  return R"((?:\{")?(?:)" + absl::StrReplaceAll(kTableStarts, {{",", after_name}}) + ")" +
+         cut_short;
 }
 
 // The file that writing to `path` replaces, or creates. Devices and pipes are written in place.

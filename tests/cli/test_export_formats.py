@@ -55,3 +55,14 @@ def test_a_table_in_any_format_may_be_replaced(rasmine, store, tmp_path):
             rasmine("export", store, table, "--format", form, "-o", tmp_path / "table")
     (tmp_path / "table").write_text('{"start":1,"end":2}\n')
     assert "is no table" in rasmine.error("export", store, "types", "-o", tmp_path / "table")
+
+
+@pytest.mark.parametrize("form", ["jsonl", "text"])
+def test_outages_with_a_long_message_may_be_replaced(rasmine, tmp_path, form):
+    log, table = tmp_path / "syslog", tmp_path / "table"
+    log.write_text(f"2025-01-01T00:00:00Z cn01 kernel: Kernel panic - not syncing: {'x y ' * 1500}"
+                   "\n2025-01-01T01:00:00Z cn01 kernel: Linux version 5\n")
+    rasmine("ingest", log, "--store", tmp_path / "store")
+    for _ in range(2):
+        rasmine("export", tmp_path / "store", "outages", "--format", form, "-o", table)
+    assert "Kernel panic" in table.read_text()
