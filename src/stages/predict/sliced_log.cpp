@@ -203,8 +203,10 @@ LogShare SlicedLog::share_for_replay(std::size_t first_block) {
       share.past.append(kept_sums_of(rest[0]));
     return share;
   }
+  // A later group mostly plays its slices twice, so two groups are no quicker than one of both.
+  const std::size_t ranks = context_.comm.size();
   LogShare share = share_of({std::ranges::find(slices_, first_block, &Slice::block), slices_.end()},
-                            kMostInGroup);
+                            ranks <= 2 * kMostInGroup ? ranks : kMostInGroup);
   if (!carries_history_) return share;
   // The rank that has learnt from a share's first slice is the nearest to knowing its past.
   mpi::Communicator& comm = context_.comm;
