@@ -78,7 +78,8 @@ def main() -> None:
     pairs = (arguments.measured_lines, arguments.measured_days, arguments.measured_ranks)
     if any(len(set(pair)) < 2 for pair in pairs):
         parser.error("measure at two different numbers of lines, of days and of ranks")
-    (few_lines, many_lines), (few_days, many_days), rank_counts = map(sorted, pairs)
+    few_lines, many_lines = sorted(arguments.measured_lines)
+    few_days, many_days = sorted(arguments.measured_days)
 
     sites, stored_shares = [], []
     print_heading("days", "logs, MB", "ranks", "critical path, s", "work, s", "collectives",
@@ -91,7 +92,7 @@ def main() -> None:
                 "--jobs", round(JOBS_PER_NODE_DAY * arguments.nodes * days), job_lines=True)
             size = sum(log.stat().st_size for log in folder.glob("*.log"))
             sites.append(Site(days, size, {ranks: meter.site_run(ranks, folder)
-                                           for ranks in rank_counts}))
+                                           for ranks in arguments.measured_ranks}))
             stored_shares.append(sum(f.stat().st_size for f in harness.store.rglob("*.h5")) / size)
             for ranks, point in sites[-1].paths.items():
                 print_row(days, round(size / MB), ranks, f"{point.path_seconds:.3f}",

@@ -168,7 +168,7 @@ def test_a_return_still_to_come_does_not_reach_the_list(rasmine, tmp_path):
 def test_wrong_clocks_change_nothing(rasmine, made_up, tmp_path):
     rows, inventory, store = made_up
     outliers = [error(datetime(1970, 1, 2), "localhost"), failure(datetime(1970, 1, 2), "n001"),
-              error(datetime(2099, 1, 1), "n002")]
+                error(datetime(2099, 1, 1), "n002")]
     other = store_of(rasmine, tmp_path / "store", rows + outliers, *inventory)
     assert rasmine.json("nodes", other) == rasmine.json("nodes", store)
 
