@@ -1,5 +1,7 @@
 #include "stages/predict/sliced_log.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <boost/serialization/array.hpp>
 #include <numeric>
