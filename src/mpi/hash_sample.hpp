@@ -24,7 +24,7 @@ class HashSample {
 
   // Collective. This rank's part of the sample, in no order. Rows of one hash are on one rank.
   std::vector<Row> finish(mpi::Communicator& comm) {
-    lower_limit(2 * comm.min(static_cast<std::int64_t>(limit_ / 2)));
+    lower_limit(std::uint64_t{2} * comm.min(static_cast<std::int64_t>(limit_ / 2)));
     while (comm.sum(rows_.size()) > most_) lower_limit(limit_ / 2);
     return shuffle(comm, std::move(rows_), &Row::hash);
   }
