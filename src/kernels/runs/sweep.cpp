@@ -104,7 +104,7 @@ class OpenChains {
 
   std::size_t home(const ChainKey& key) const {
     const std::uint64_t mixed = key.detail * 0x9e3779b97f4a7c15 + key.type * 0xc2b2ae3d27d4eb4f +
-                                key.job * 0x165667b19e3779f9;
+                                key.job * 0x165667b19e3779f9U;
     return mixed >> shift_;
   }
 
